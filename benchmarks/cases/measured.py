@@ -1,0 +1,70 @@
+"""Real measurements, copied as they are. The references are those of the shared folder's data/README.md."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from benchmarks import scoring
+from benchmarks.case import Case, shared_file
+
+RSS_LIMIT = 1e-3
+
+
+def cases() -> Iterator[Case]:
+    yield _case(
+        "gause",
+        "gause/gause_1934_science_f02_03.csv",
+        scoring.rss(3874.22, RSS_LIMIT),
+        equations=["c_t = c*(rc + acc*c + aca*a)", "a_t = a*(ra + aac*c + aaa*a)"],
+        data={
+            "columns": {"t": "Day", "c": "Volume_Species1", "a": "Volume_Species2"},
+            "where": {"Treatment": "Mixture"},
+        },
+    )
+    yield _case(
+        "lynx-hare",
+        "lynx_hare/hudson-bay-lynx-hare.csv",
+        scoring.rss(594.745, RSS_LIMIT),
+        equations=["H_t = (alpha - beta*L)*H", "L_t = (delta*H - gamma)*L"],
+        data={"columns": {"t": "Year", "H": "Hare", "L": "Lynx"}},
+    )
+    yield _case(
+        "alpha-pinene",
+        "alpha_pinene/pinene.csv",
+        scoring.rss(19.8721, RSS_LIMIT),
+        equations=[
+            "y1_t = -(k1 + k2)*y1",
+            "y2_t = k1*y1",
+            "y3_t = k2*y1 - (k3 + k4)*y3 + k5*y5",
+            "y4_t = k3*y3",
+            "y5_t = k4*y3 - k5*y5",
+        ],
+        conditions=["y1(t=0) = 100", "y2(t=0) = 0", "y3(t=0) = 0", "y4(t=0) = 0", "y5(t=0) = 0"],
+        data={
+            "columns": {"y1": "alpha_pinene", "y2": "dipentene", "y3": "allo_ocimene", "y4": "pyronene", "y5": "dimer"}
+        },
+    )
+    yield _case(
+        "gas-oil",
+        "gas_oil/gasoil.csv",
+        scoring.rss(5.2366e-3, RSS_LIMIT),
+        equations=["y1_t = -(k1 + k3)*y1^2", "y2_t = k1*y1^2 - k2*y2"],
+        conditions=["y1(t=0) = 1", "y2(t=0) = 0"],
+        data={},
+    )
+    for number, diffusivity, rate in ((12, 255, 0.0438), (20, 1042, 0.0641)):
+        yield _case(
+            f"scratch-{number}",
+            f"scratch_assay/CellDensity_{number}.csv",
+            scoring.all_of(
+                scoring.parameters({"D": diffusivity}, 0.1, "D error"), scoring.parameters({"r": rate}, 0.03, "r error")
+            ),
+            equations=["u_t = D*u_xx + r*u*(1 - u/K)"],
+            conditions=["u(t=0) = data", "u_x(x=25) = 0", "u_x(x=1875) = 0"],
+            parameters={"K": 1.7e-3},
+            data={"columns": {"t": "Time", "x": "Position", "u": "AvgDens"}},
+        )
+
+
+def _case(name: str, source: str, score: scoring.Scorer, data: dict[str, Any], **keys: Any) -> Case:
+    problem = keys | {"data": {"file": "data.csv", "noise": "shared"} | data}
+    return Case(name, problem, lambda _, shared: shared_file(shared, f"data/{source}").read_bytes(), score)

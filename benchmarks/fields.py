@@ -1,0 +1,78 @@
+"""Reference fields for the PDE cases, beyond those of the examples."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+from numpy.random import Generator
+from scipy.io import loadmat
+from scipy.special import softmax
+
+from pinnpoint.examples import datasets
+from pinnpoint.examples.datasets import Arrays
+from pinnpoint.examples.simulate import solve_periodic
+from pinnpoint.numerics import Floats
+
+
+def with_noise(rng: Generator, data: Arrays, share: float) -> Arrays:
+    """Add Gaussian noise to u, as a share of its standard deviation."""
+    u = data["u"]
+    return data | {"u": u + rng.normal(0, share * u.std(), u.shape)}
+
+
+def allen_cahn_paper(rng: Generator) -> Arrays:
+    """The X-PINN paper's scheme: explicit Euler and the five-point Laplacian, one step for each snapshot."""
+    frames = [datasets.allen_cahn_start(rng)]
+    while len(frames) < datasets.ALLEN_CAHN_FRAMES:
+        u = frames[-1]
+        lap = sum(np.roll(u, shift, axis) - u for shift in (-1, 1) for axis in (0, 1))
+        frames.append(u + datasets.ALLEN_CAHN_INTERVAL * (lap + u - u**3))
+    return datasets.allen_cahn_grid(np.stack(frames))
+
+
+def pdefind_points(rng: Generator, file: Path, count: int) -> Arrays:
+    """Distinct random points of one of PDE-FIND's grids."""
+    stored = loadmat(file)
+    field = stored["usol"].real
+    at_x, at_t = np.unravel_index(rng.choice(field.size, count, replace=False), field.shape)
+    return {"t": stored["t"].ravel()[at_t], "x": stored["x"].ravel()[at_x], "u": field[at_x, at_t]}
+
+
+def burgers_shock(rng: Generator, viscosity: float, count: int) -> Arrays:
+    t, x = rng.uniform(0, 1, count), rng.uniform(-1, 1, count)
+    return {"t": t, "x": x, "u": cole_hopf(t, x, viscosity)}
+
+
+def cole_hopf(t: Floats, x: Floats, viscosity: float) -> Floats:
+    """The exact solution of Burgers' equation from -sin(pi x): a weighted mean of that profile."""
+    # The heat kernel, exp(-z^2), must be followed until it outweighs the whole range of the potential.
+    reach = np.sqrt(1 / (np.pi * viscosity) + 40)
+    z = np.linspace(-reach, reach, 801)
+    phase = np.pi * (x[:, None] - np.sqrt(4 * viscosity * t[:, None]) * z)
+    weights = softmax(-np.cos(phase) / (2 * np.pi * viscosity) - z**2, axis=1)
+    return -np.sum(weights * np.sin(phase), axis=1)
+
+
+def brusselator(rng: Generator, truth: Mapping[str, float], period: float) -> Arrays:
+    """Two species on a ring, from a smooth random disturbance of their steady state, as [t, x]."""
+    a, b = truth["a"], truth["b"]
+    x, modes = np.linspace(0, period, 128, endpoint=False), np.arange(1, 4)
+    phases = rng.uniform(0, 2 * np.pi, (2, 1, len(modes)))
+    ripples = np.cos(2 * np.pi * np.outer(x / period, modes) + phases).mean(axis=-1)
+
+    def reaction(state: Floats) -> Floats:
+        u, v = state
+        conversion = u * u * v - b * u
+        return np.stack([a - u + conversion, -conversion])
+
+    t = np.linspace(0, 5, 51)
+    field = solve_periodic(
+        np.array([[a], [b / a]]) * (1 + 0.5 * ripples),
+        [period],
+        lambda k: -np.outer([truth["Du"], truth["Dv"]], k**2),
+        reaction,
+        interval=t[1],
+        frames=len(t),
+        substeps=10,
+    )
+    return {"t": t, "x": x, "u": field[:, 0], "v": field[:, 1]}
