@@ -1,0 +1,214 @@
+"""From raw cells to numbers, and from raw columns to a selection. Every reader ends here."""
+
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pinnpoint.data.source import Selection
+from pinnpoint.errors import InputError
+from pinnpoint.numerics import Floats, Ints, Mask
+
+_DASHES = ("-", "--", "\N{EN DASH}", "\N{EM DASH}")
+MISSING = {"", ".", "?", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "-nan", "nat", "null", "none", "missing", *_DASHES}
+NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d+[.,]?\d*|[.,]\d+)([eEdD][-+\N{MINUS SIGN}]?\d+)?")
+DATE = re.compile(r"(\d{4}|\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d?)([T ].+)?")
+_GROUPED = re.compile(r"[-+\N{MINUS SIGN}]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 is a thousand in some countries
+_AS_PYTHON = str.maketrans({",": ".", "\N{MINUS SIGN}": "-", "d": "e", "D": "e"})  # Fortran writes 1.0D-3
+_NEGLIGIBLE = 1e-4  # spectral solvers leave imaginary parts of about 1e-6 of the field
+
+
+@dataclass(frozen=True)
+class Column:
+    """Cells as the reader found them: a flat array of numbers, of dates, or of `str` objects."""
+
+    cells: NDArray[Any]
+    place: Callable[[int], str]  # where a cell lies, for messages
+    decimal_comma: bool = False  # the rest of the file shows that a comma is a decimal mark
+
+    def take(self, rows: Ints) -> "Column":
+        return replace(self, cells=self.cells[rows], place=lambda index: self.place(int(rows[index])))
+
+    def refuse(self, index: int | np.integer[Any], cause: str) -> InputError:
+        return InputError(f"{self.place(int(index))}: '{str(self.cells[index]).strip()[:60]}' {cause}")
+
+
+def as_cells(array: NDArray[Any]) -> NDArray[Any]:
+    """Numbers and dates as they are, and anything else as text, so that one set of rules reads it."""
+    if array.dtype.kind in "biufcMm":
+        return array
+    text = [cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell) for cell in array.flat]
+    return np.array(text, dtype=object).reshape(array.shape)
+
+
+def shows_decimal_comma(cell: str) -> bool:
+    return "," in cell and bool(NUMBER.fullmatch(cell.strip())) and not _GROUPED.fullmatch(cell.strip())
+
+
+def select_rows(
+    columns: Mapping[str, Column],
+    coordinates: Mapping[str, str],
+    values: Sequence[str],
+    where: Mapping[str, object],
+    label: str,
+    lines: Ints | None = None,
+    notes: Sequence[str] = (),
+) -> Selection:
+    """Filter first and convert after, so that a bad cell in an unwanted row does no harm."""
+    notes = list(notes)
+    if where:
+        keep = np.logical_and.reduce([_matches(columns[name], name, where[name], label, notes) for name in where])
+        asked = " and ".join(f"{name} = {wanted!r}" for name, wanted in where.items())
+        if not keep.any():
+            raise InputError(f"{label} has no row with {asked}.")
+        notes.append(f"{keep.sum()} of the {keep.size} rows of {label} have {asked}")
+        rows = np.flatnonzero(keep)
+        columns = {name: column.take(rows) for name, column in columns.items()}
+        lines = None if lines is None else lines[rows]
+    positions = {axis: _coordinate(columns[name], axis, notes) for axis, name in coordinates.items()}
+    return Selection(positions, {name: _numbers(columns[name]) for name in values}, lines, tuple(notes))
+
+
+def _numbers(column: Column) -> Floats:
+    cells = column.cells
+    if cells.dtype.kind in "Mm":
+        raise column.refuse(0, "is a time, and a number is needed.")
+    if cells.dtype.kind == "c":
+        imaginary = np.abs(np.nan_to_num(cells.imag))
+        if imaginary.max() > _NEGLIGIBLE * np.abs(np.nan_to_num(cells.real)).max():
+            raise column.refuse(imaginary.argmax(), "is complex. Give the real and imaginary parts as two arrays.")
+        cells = cells.real
+    numbers = _parse(column) if cells.dtype.kind == "O" else cells.astype(np.float64)
+    if (infinite := np.isinf(numbers)).any():
+        raise column.refuse(infinite.argmax(), "is not finite. Correct it, or mark it as missing with NaN.")
+    return numbers
+
+
+def _parse(column: Column) -> Floats:
+    text = "".join(column.cells)
+    if "," in text or column.decimal_comma:
+        _check_decimal_marks(column)
+    if "_" not in text:  # Python would read 1_2 as 12
+        try:
+            return column.cells.astype(np.float64)
+        except ValueError:
+            pass
+    numbers = np.full(column.cells.size, np.nan)
+    for index, cell in enumerate(map(str.strip, column.cells)):
+        if NUMBER.fullmatch(cell):
+            numbers[index] = float(cell.translate(_AS_PYTHON))
+        elif cell.lower() not in MISSING:
+            raise column.refuse(index, "is not a number. Write a plain number, or leave the cell empty if missing.")
+    return numbers
+
+
+def _check_decimal_marks(column: Column) -> None:
+    """Refuse a column in which a comma or a point might separate thousands."""
+    cells = column.cells
+    commas, points = (
+        [index for index, cell in enumerate(cells) if mark in cell and NUMBER.fullmatch(cell.strip())] for mark in ",."
+    )
+    advice = "Use one decimal mark throughout, and no thousands separators."
+    if commas and points:
+        odd, usual = sorted([commas, points], key=len)
+        raise column.refuse(odd[0], f"has another decimal mark than '{cells[usual[0]].strip()}'. {advice}")
+    suspects = points if column.decimal_comma else commas
+    if suspects and all(_GROUPED.fullmatch(cells[index].strip()) for index in suspects):
+        mark = "point, in a file that seems to use decimal commas," if points else "comma"
+        raise column.refuse(suspects[0], f"is ambiguous: the {mark} may mark decimals or thousands. {advice}")
+
+
+def _coordinate(column: Column, axis: str, notes: list[str]) -> Floats:
+    cells = column.cells
+    if cells.dtype.kind == "O" and DATE.fullmatch(next((c.strip() for c in cells if not _is_missing(c)), "")):
+        cells = _dates(column)
+    if cells.dtype.kind not in "Mm":
+        return _numbers(column)
+    if np.isnat(cells).all():
+        return np.full(cells.size, np.nan)
+    if cells.dtype.kind == "M":
+        cells = cells.astype("datetime64[us]")
+        first = np.nanmin(cells)
+        notes.append(f"{axis} is days since {np.datetime_as_string(first, unit='auto')}")
+        cells = cells - first
+    else:
+        notes.append(f"{axis} is in days")
+    return cells / np.timedelta64(1, "D")
+
+
+def _dates(column: Column) -> NDArray[np.datetime64]:
+    texts, first, inverse = np.unique(column.cells.astype(str), return_index=True, return_inverse=True)
+    parts = {int(row): DATE.fullmatch(text.strip()) for row, text in zip(first, texts, strict=True)}
+    # With the year last, only a number over 12 tells the day from the month.
+    year_last = [match for match in parts.values() if match and len(match[3]) == 4]
+    day_first, month_first = (any(int(match[field]) > 12 for match in year_last) for field in (1, 2))
+    moments: dict[int, datetime] = {}
+    for row, match in sorted(parts.items()):
+        if match is None:
+            if _is_missing(column.cells[row]):
+                continue
+            raise column.refuse(row, "is not a date, as the cells above it are. Write it as YYYY-MM-DD.")
+        if len(match[1]) == 4:
+            year, month, day = match.group(1, 2, 3)
+        elif len(match[3]) == 4 and day_first != month_first:
+            year, month, day = match.group(3, 2, 1) if day_first else match.group(3, 1, 2)
+        else:
+            raise column.refuse(row, "is an ambiguous date: its order cannot be told. Write dates as YYYY-MM-DD.")
+        clock = re.sub(r"^ (?=\d:)", " 0", match[4] or "")
+        try:
+            moments[row] = datetime.fromisoformat(f"{year}-{month:0>2}-{day:0>2}{clock}")
+        except ValueError:
+            raise column.refuse(row, "is not a valid date. Write it as YYYY-MM-DD or YYYY-MM-DD HH:MM:SS.") from None
+    local = [row for row, moment in moments.items() if moment.tzinfo is None]
+    if not local:
+        moments = {row: moment.astimezone(UTC).replace(tzinfo=None) for row, moment in moments.items()}
+    elif len(local) < len(moments):
+        raise column.refuse(local[0], "has no time zone, but other dates in the column have one.")
+    return np.array([moments.get(row) for row in parts], dtype="datetime64[us]")[inverse]
+
+
+def _is_missing(cell: str) -> bool:
+    return cell.strip().lower() in MISSING
+
+
+def _matches(column: Column, name: str, wanted: object, label: str, notes: list[str]) -> Mask:
+    cells = column.cells
+    if cells.dtype.kind == "M":
+        cells = np.datetime_as_string(cells, unit="auto")
+    distinct, inverse = np.unique(cells.astype(str) if cells.dtype.kind == "O" else cells, return_inverse=True)
+    # Through text, a float32 0.1 becomes the 0.1 that the user typed.
+    present = [str(cell).strip() for cell in distinct]
+    numbers = np.array([_number_or_nan(text) for text in present])
+    options = list(wanted) if isinstance(wanted, Collection) and not isinstance(wanted, str) else [wanted]
+    keep = np.zeros(len(present), dtype=bool)
+    for option in options:
+        text = str(option).strip()
+        found = np.array(
+            [cell.lower() == text.lower() if isinstance(option, bool) else cell == text for cell in present]
+        )
+        if not (isinstance(option, str) and found.any()):  # the label "01" is not the label "1"
+            found |= np.isclose(numbers, _number_or_nan(text), rtol=1e-14, atol=0)
+        if not found.any():
+            listed = list(dict.fromkeys(present[index] or "(empty)" for index in np.argsort(numbers, kind="stable")))
+            more = f" and {len(listed) - 30} more" if len(listed) > 30 else ""
+            raise InputError(
+                f"{label} has no row with {name} = {option!r}. The values there are: {', '.join(listed[:30])}{more}."
+            )
+        keep |= found
+    spellings = {_plain(present[index]) for index in np.flatnonzero(keep)}
+    for index in np.flatnonzero(~keep & np.isnan(numbers)):
+        if _plain(present[index]) in spellings:
+            notes.append(f"rows of {label} with {name} = '{present[index]}' are left out, as the spelling differs")
+    return keep[inverse]
+
+
+def _number_or_nan(text: str) -> float:
+    return float(text.translate(_AS_PYTHON)) if NUMBER.fullmatch(text) and "d" not in text.lower() else np.nan
+
+
+def _plain(text: str) -> str:
+    return re.sub(r"[\s.]", "", text.casefold())

@@ -1,0 +1,186 @@
+"""Text tables and DataFrames."""
+
+import csv
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pinnpoint.data.columns import NUMBER, Column, as_cells, select_rows, shows_decimal_comma
+from pinnpoint.data.header import HEAD, Layout, find_layout, is_comment, split
+from pinnpoint.data.source import Key, Selection, position
+from pinnpoint.errors import InputError
+from pinnpoint.numerics import Ints
+
+
+@dataclass
+class Table:
+    label: str
+    names: tuple[str, ...]
+    cells: Callable[[int], NDArray[Any]]  # a column's cells, by its index
+    row: Callable[[int], str]  # what messages call a row
+    lines: Ints | None = None
+    notes: tuple[str, ...] = ()
+    decimal_comma: bool = False
+    has_header: bool = True
+
+    def resolve(self, key: Key) -> str:
+        return self._unique(self._index(key))
+
+    def select(
+        self,
+        coordinates: Mapping[str, str],
+        values: Sequence[str],
+        where: Mapping[str, object],
+        axes: Sequence[str] | None,
+    ) -> Selection:
+        columns = {name: self._column(name) for name in [*coordinates.values(), *values, *where]}
+        return select_rows(columns, coordinates, values, where, self.label, self.lines, self.notes)
+
+    def _column(self, name: str) -> Column:
+        cells = self.cells(self._index(name))
+        return Column(cells, lambda index: f"{self.label}, {self.row(index)}, column '{name}'", self.decimal_comma)
+
+    def _unique(self, index: int) -> str:
+        """A name for the column that holds even if the header repeats it."""
+        name = self.names[index]
+        return name if self.names.count(name) == 1 else f"{name} (column {index + 1})"
+
+    def _index(self, key: Key) -> int:
+        for index in range(len(self.names)):
+            if key == self._unique(index):
+                return index
+        if isinstance(key, str) and not self.has_header:
+            raise InputError(
+                f"{self.label} has no column '{key}': no header was found above the first row, on {self.row(0)}. "
+                f"Add one with the same delimiter as the rows, or give positions, from 1 to {len(self.names)}."
+            )
+        return position(key, self.names, self.label, "column")
+
+
+def read_table(content: bytes, label: str, hints: Collection[str]) -> Table:
+    lines = _lines(content, label)
+    layout = find_layout(lines, hints, label)
+    cells, numbers, notes = _body(lines, layout, label)
+    header = layout.header.cells if layout.header else []
+    names = [*header, *[""] * cells.shape[1]][: cells.shape[1]]
+    head = cells[:HEAD].ravel()
+    # Semicolons are the delimiter where the comma is taken.
+    decimal_comma = layout.delimiter != "," and any(
+        shows_decimal_comma(cell) or (layout.delimiter == ";" and "," in cell and NUMBER.fullmatch(cell.strip()))
+        for cell in head
+    )
+    if decimal_comma:
+        notes.append(f"commas in the numbers of {label} are read as decimal marks")
+    return Table(
+        label,
+        _named(names),
+        cells=lambda index: cells[:, index],
+        row=lambda index: f"line {numbers[index]}",
+        lines=numbers,
+        notes=(*_layout_notes(layout, label), *notes),
+        decimal_comma=decimal_comma,
+        has_header=layout.header is not None,
+    )
+
+
+def from_frame(frame: Any) -> Table:
+    if frame.empty:
+        raise InputError("The DataFrame is empty.")
+    levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    series = [*(frame.index.get_level_values(name).to_series() for name in levels), *(c for _, c in frame.items())]
+
+    def cells(index: int) -> NDArray[Any]:
+        column = series[index]
+        if getattr(column.dtype, "tz", None):
+            column = column.dt.tz_convert(None)
+        return as_cells(column.to_numpy())
+
+    names = _named([str(name).strip() for name in [*levels, *frame.columns]])
+    return Table("the DataFrame", names, cells, row=lambda index: f"row {frame.index[index]}")
+
+
+def _named(names: Sequence[str]) -> tuple[str, ...]:
+    return tuple(name or f"column {number}" for number, name in enumerate(names, 1))
+
+
+def _lines(content: bytes, label: str) -> list[str]:
+    advice = 'Save it as UTF-8 text ("CSV UTF-8" in a spreadsheet).'
+    try:
+        text = content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = len(error.object[: error.start + 1].splitlines())
+        byte = error.object[error.start]
+        raise InputError(f"{label}, line {line}: byte 0x{byte:02x} is not UTF-8 text. {advice}") from None
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if (index := text.find("\0")) >= 0:
+        line = text.count("\n", 0, index) + 1
+        raise InputError(f"{label}, line {line}: a zero byte shows that this is binary or UTF-16. {advice}")
+    if not text.strip():
+        raise InputError(f"{label} is empty.")
+    return text.split("\n")
+
+
+def _body(lines: list[str], layout: Layout, label: str) -> tuple[NDArray[Any], Ints, list[str]]:
+    """The cells as a matrix, each row's line, and notes on what was skipped."""
+    header = layout.header
+    least = header.width if header else layout.width
+    width = max(least, min(layout.width, len(header.cells))) if header else least
+    offset = line = layout.first.line - 1
+    flat: list[str] = []  # a million small lists would keep the garbage collector busy
+    numbers, comments = [], []
+    try:
+        for end, cells in split(lines[offset:], layout.delimiter):
+            start, line = line + 1, offset + end
+            if line > start and _swallows_rows(lines[start:line], layout):
+                raise InputError(f"{label}, line {start}: a quote is left open, and takes in the rows below it.")
+            if not (cells and (cells[0].strip() or "".join(cells).strip())):
+                if is_comment(lines[start - 1]):
+                    comments.append(start)
+                continue
+            if len(cells) != width:
+                if len(cells) < least or "".join(cells[width:]).strip():
+                    raise _width_error(lines[start - 1], start, len(cells), width, layout, label)
+                cells = [*cells, *[""] * width][:width]
+            flat += cells
+            numbers.append(start)
+    except csv.Error:
+        raise InputError(f"{label}, line {line + 1}: a cell is too long. Is a quote left open?") from None
+    notes = [f"{_count(comments)} among the rows of {label} skipped as comments"] if comments else []
+    return np.array(flat, dtype=object).reshape(-1, width), np.array(numbers), notes
+
+
+def _swallows_rows(continued: Sequence[str], layout: Layout) -> bool:
+    """Whether the further lines of a quoted cell are really rows."""
+    pieces = (line.split(layout.delimiter.strip(" ") or None) for line in continued)
+    return any(len(row) >= layout.width and any(NUMBER.fullmatch(cell.strip()) for cell in row) for row in pieces)
+
+
+def _width_error(text: str, line: int, found: int, width: int, layout: Layout, label: str) -> InputError:
+    reference = f"the header on line {layout.header.line} has" if layout.header else "the other rows have"
+    if found < width:
+        advice = "Write NA for a missing value, and start a line with # if it is not data."
+    elif layout.delimiter == ",":
+        advice = "Name every column, and put quotes around cells that hold a comma, such as a decimal comma."
+    else:
+        advice = "Name every column, and put quotes around cells that hold the delimiter."
+    cells = "1 cell" if found == 1 else f"{found} cells"
+    return InputError(f"{label}, line {line}: '{text.strip()[:60]}' has {cells}, but {reference} {width}. {advice}")
+
+
+def _layout_notes(layout: Layout, label: str) -> list[str]:
+    notes = []
+    if layout.above:
+        notes.append(f"{_count([row.line for row in layout.above])} above the table in {label} skipped")
+    if layout.header and (layout.header.commented or layout.header.numeric):
+        notes.append(f"line {layout.header.line} of {label} is read as the header")
+    if layout.units:
+        text = ", ".join(filter(None, layout.units.cells))
+        notes.append(f"line {layout.units.line} of {label} is skipped as a row of units ({text})")
+    return notes
+
+
+def _count(lines: Sequence[int]) -> str:
+    return f"line {lines[0]}" if len(lines) == 1 else f"{len(lines)} lines (from line {lines[0]} to line {lines[-1]})"
