@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pinnpoint.data.columns import Column, as_cells, select_rows
-from pinnpoint.data.source import Key, Selection, position
+from pinnpoint.data.source import Key, Selection, position, tidy
 from pinnpoint.errors import InputError, suggest
 
 Shape = tuple[int, ...]
@@ -23,7 +23,7 @@ class Arrays:
         if not arrays:
             raise InputError(f"There are no arrays in {label}.")
         self.label = label
-        self.names = tuple(str(name).strip() for name in arrays)
+        self.names = tuple(tidy(str(name)) for name in arrays)
         self._arrays = list(arrays.values())  # an InputError stands for one that could not be read
         self._dims = dims  # each array's axes by name, where the format records them
 
@@ -49,7 +49,7 @@ class Arrays:
             if len(shape) > 1 and (loose := set(span) - covered):
                 raise InputError(
                     f"{self.label}: no coordinate runs along the axis of length {shape[min(loose)]} of '{name}'. "
-                    f"{_shapes(arrays)} Name the array for that axis in `columns` or `where`."
+                    f"{_shapes(arrays)} Name that axis's array in `columns`, `where` or `axes`."
                 )
         columns = {name: self._column(name, array, spans[name], shape) for name, array in arrays.items()}
         return select_rows(columns, coordinates, values, where, self.label)

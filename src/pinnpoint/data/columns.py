@@ -1,7 +1,8 @@
 """From raw cells to numbers, and from raw columns to a selection. Every reader ends here."""
 
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pinnpoint.data.source import Selection
+from pinnpoint.data.source import Selection, tidy
 from pinnpoint.errors import InputError
 from pinnpoint.numerics import Floats, Ints, Mask
 
@@ -89,37 +90,43 @@ def _numbers(column: Column) -> Floats:
 
 
 def _parse(column: Column) -> Floats:
-    text = "".join(column.cells)
+    cells, text = column.cells, "".join(column.cells.tolist())
     if "," in text or column.decimal_comma:
         _check_decimal_marks(column)
+        cells = np.array([cell.replace(",", ".") for cell in cells], dtype=object)
     if "_" not in text:  # Python would read 1_2 as 12
+        with suppress(ValueError):
+            return cells.astype(np.float64)
+
+    def number(index: int, cell: str) -> float:
         try:
-            return column.cells.astype(np.float64)
+            return float(cell.replace("_", "?"))
         except ValueError:
-            pass
-    numbers = np.full(column.cells.size, np.nan)
-    for index, cell in enumerate(map(str.strip, column.cells)):
-        if NUMBER.fullmatch(cell):
-            numbers[index] = float(cell.translate(_AS_PYTHON))
-        elif cell.lower() not in MISSING:
-            raise column.refuse(index, "is not a number. Write a plain number, or leave the cell empty if missing.")
-    return numbers
+            if _is_missing(cell):
+                return np.nan
+            if NUMBER.fullmatch(cell.strip()):
+                return float(cell.translate(_AS_PYTHON))
+        raise column.refuse(index, "is not a number. Write a plain number, or leave the cell empty if it is missing.")
+
+    return np.array([number(index, cell) for index, cell in enumerate(cells)])
 
 
 def _check_decimal_marks(column: Column) -> None:
     """Refuse a column in which a comma or a point might separate thousands."""
     cells = column.cells
-    commas, points = (
-        [index for index, cell in enumerate(cells) if mark in cell and NUMBER.fullmatch(cell.strip())] for mark in ",."
-    )
+
+    def holding(mark: str) -> Iterator[int]:
+        return (index for index, cell in enumerate(cells) if mark in cell and NUMBER.fullmatch(cell.strip()))
+
+    comma, point = next(holding(","), None), next(holding("."), None)
     advice = "Use one decimal mark throughout, and no thousands separators."
-    if commas and points:
-        odd, usual = sorted([commas, points], key=len)
-        raise column.refuse(odd[0], f"has another decimal mark than '{cells[usual[0]].strip()}'. {advice}")
-    suspects = points if column.decimal_comma else commas
-    if suspects and all(_GROUPED.fullmatch(cells[index].strip()) for index in suspects):
-        mark = "point, in a file that seems to use decimal commas," if points else "comma"
-        raise column.refuse(suspects[0], f"is ambiguous: the {mark} may mark decimals or thousands. {advice}")
+    if comma is not None and point is not None:
+        usual, odd = sorted([comma, point])
+        raise column.refuse(odd, f"has another decimal mark than '{cells[usual].strip()}' above it. {advice}")
+    mark, first = (".", point) if column.decimal_comma else (",", comma)
+    if first is not None and all(_GROUPED.fullmatch(cells[index].strip()) for index in holding(mark)):
+        name = "point, in a file with decimal commas," if column.decimal_comma else "comma"
+        raise column.refuse(first, f"is ambiguous: the {name} may mark decimals or thousands. {advice}")
 
 
 def _coordinate(column: Column, axis: str, notes: list[str]) -> Floats:
@@ -181,12 +188,12 @@ def _matches(column: Column, name: str, wanted: object, label: str, notes: list[
         cells = np.datetime_as_string(cells, unit="auto")
     distinct, inverse = np.unique(cells.astype(str) if cells.dtype.kind == "O" else cells, return_inverse=True)
     # Through text, a float32 0.1 becomes the 0.1 that the user typed.
-    present = [str(cell).strip() for cell in distinct]
+    present = [tidy(str(cell)) for cell in distinct]
     numbers = np.array([_number_or_nan(text) for text in present])
     options = list(wanted) if isinstance(wanted, Collection) and not isinstance(wanted, str) else [wanted]
     keep = np.zeros(len(present), dtype=bool)
     for option in options:
-        text = str(option).strip()
+        text = tidy(str(option))
         found = np.array(
             [cell.lower() == text.lower() if isinstance(option, bool) else cell == text for cell in present]
         )

@@ -3,11 +3,14 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
 from pinnpoint.data.columns import DATE, MISSING, NUMBER
+from pinnpoint.data.source import tidy
 from pinnpoint.errors import InputError
 
 HEAD = 500  # lines searched for the header
@@ -18,18 +21,30 @@ _STARTS_AS_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?[.,]?\d")
 @dataclass(frozen=True)
 class Row:
     line: int  # counted from 1
-    end: int  # its last line: a quoted cell may hold line breaks
     cells: list[str]
     commented: bool = False
 
-    @property
+    @cached_property
     def width(self) -> int:
         """The number of cells, without the empty ones that trailing delimiters leave."""
         return max((index + 1 for index, cell in enumerate(self.cells) if cell), default=0)
 
-    @property
+    @cached_property
     def numeric(self) -> list[int]:
         return [index for index, cell in enumerate(self.cells) if _STARTS_AS_NUMBER.match(cell)]
+
+    def labels(self, below: "Row") -> list[int]:
+        """The columns in which this row has text and `below` has a number."""
+        shared = (index for index in below.numeric if index < self.width)
+        return [
+            i for i in shared if self.cells[i].lower() not in MISSING and not _STARTS_AS_NUMBER.match(self.cells[i])
+        ]
+
+
+class _Start(NamedTuple):
+    header: Row
+    units: Row | None
+    first: Row
 
 
 @dataclass(frozen=True)
@@ -49,7 +64,10 @@ def is_comment(line: str) -> bool:
 
 def split(lines: Sequence[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
     """Each record's last line, counted from 1, and its cells. A comment has no cells."""
-    kept = ("" if _COMMENT.match(line) else line for line in lines)
+    kept: Iterable[str] = lines
+    text = "".join(lines)
+    if any(marker in text for marker in ("#", "%", "//")):  # most large tables are spared the test of each line
+        kept = ("" if _COMMENT.match(line) else line for line in lines)
     if delimiter == " ":
         kept = (" ".join(line.split()) for line in kept)
     reader = csv.reader(kept, delimiter=delimiter, skipinitialspace=True)
@@ -58,7 +76,7 @@ def split(lines: Sequence[str], delimiter: str) -> Iterator[tuple[int, list[str]
 
 def find_layout(lines: Sequence[str], hints: Collection[str], label: str) -> Layout:
     """Try each delimiter, and keep the one under which a header names the hints and the cells are numbers."""
-    wanted = {hint.strip().casefold() for hint in hints}
+    wanted = {tidy(hint).casefold() for hint in hints}
     layouts = [layout for delimiter in ",;\t| " if (layout := _layout(lines[:HEAD], delimiter, wanted))]
     if not layouts:
         extent = f" in its first {HEAD} lines" if len(lines) > HEAD else ""
@@ -84,40 +102,30 @@ def _layout(lines: Sequence[str], delimiter: str, hints: set[str]) -> Layout | N
         return row.width <= width <= len(row.cells) or all(r.width <= row.width <= len(r.cells) for r in data[-3:])
 
     def named(row: Row) -> int:
-        return len(hints & {cell.casefold() for cell in row.cells})
+        return len(hints & {tidy(cell).casefold() for cell in row.cells})
 
-    candidates: list[tuple[Row, Row | None, Row]] = []  # a header, its units and its first row
-    for before, row, after in zip([None, *rows], rows, [*rows[1:], None], strict=False):
-        if after is not None and after.numeric:
-            candidates.append((_without_caption(row, width), None, after))
-            if before is not None and not row.numeric and named(before) and fits(before) and fits(row):
-                candidates.append((before, row, after))
-    # numpy.savetxt writes its header as a comment.
-    for comment in _comments(lines[: rows[0].line - 1], delimiter):
-        if fits(comment) and named(comment):
-            candidates.append((comment, None, rows[0]))
-
-    def plausible(row: Row, below: Row) -> bool:
-        labels = [i for i in below.numeric if i < row.width and i not in row.numeric]
-        labels = [i for i in labels if row.cells[i].lower() not in MISSING]
-        if not labels or named(row):
-            return bool(labels)
+    def plausible(start: _Start) -> bool:
+        row = start.header
+        if row.commented or start.units:
+            return bool(named(row)) and fits(row) and (start.units is None or fits(start.units))
+        if named(row):
+            return True
         if row.numeric:  # "time,1,2" is a header, but a row with one bad cell is not
-            return labels[0] == 0 and row.line == rows[0].line and fits(row)
+            return row.line == rows[0].line and 0 in row.labels(start.first) and fits(row)
         return row.width > 1 and (delimiter != " " or fits(row))
 
-    best = max(
-        (candidate for candidate in candidates if plausible(candidate[0], candidate[2])),
-        key=lambda c: (fits(c[0]), named(c[0]), c[1] is None, fits(c[2]), -c[2].line, c[0].line),
-        default=None,
-    )
-    start = next(row for row in data if len(row.cells) == width or all(map(NUMBER.fullmatch, row.cells)))
-    header, units, first = best or (None, None, start)
+    def rank(start: _Start) -> tuple[int, ...]:
+        header, units, first = start
+        return fits(header), named(header), units is None, fits(first), -first.line, header.line
+
+    best = max(filter(plausible, _starts(rows, _comments(lines, rows[0], delimiter), width)), key=rank, default=None)
+    bare = next(row for row in data if len(row.cells) == width or all(map(NUMBER.fullmatch, row.cells)))
+    header, units, first = best or (None, None, bare)
     fitting = header is not None and fits(header) and header.width > 1
     merit = (
         width > 1,
         fitting and header is not None and named(header) > 0,
-        # Spaces also split what tabs split, and the words in its cells too, so they come last.
+        # Spaces split whatever tabs split, and the words inside cells too, so they come last.
         fitting and delimiter != " ",
         delimiter == "\t" and len(first.numeric) > 1,
         sum(len(cell) + 1 for row in data for cell in row.cells if NUMBER.fullmatch(cell) or DATE.fullmatch(cell)),
@@ -126,24 +134,41 @@ def _layout(lines: Sequence[str], delimiter: str, hints: set[str]) -> Layout | N
     return Layout(delimiter, header, units, first, above, width, merit)
 
 
+def _starts(rows: Sequence[Row], comments: Iterable[Row], width: int) -> Iterator[_Start]:
+    """Every way to begin the table with text over numbers."""
+    tops = [*((row, 0) for row in comments), *((row, index + 1) for index, row in enumerate(rows))]
+    for top, index in tops:
+        header = _without_caption(top, width)
+        below = next((row for row in rows[index:] if row.numeric), None)
+        if below is None or not header.labels(below):
+            continue
+        between = rows[index : rows.index(below, index)]
+        # Rows whose numbers are all missing are still rows; one row of text may hold units.
+        if not any(row.labels(below) or len(row.cells) < len(below.cells) for row in between):
+            yield _Start(header, None, rows[index])
+        elif len(between) == 1:
+            yield _Start(header, between[0], below)
+
+
 def _rows(lines: Sequence[str], delimiter: str) -> list[Row]:
     rows, previous = [], 0
     with suppress(csv.Error):  # an endless quote under the wrong delimiter; under the right one, reading reports it
         for end, cells in split(lines, delimiter):
-            rows.append(Row(previous + 1, end, [cell.strip() for cell in cells]))
+            rows.append(Row(previous + 1, [cell.strip() for cell in cells]))
             previous = end
     return [row for row in rows if row.width]
 
 
-def _comments(lines: Sequence[str], delimiter: str) -> Iterator[Row]:
-    for number, line in enumerate(lines, 1):
+def _comments(lines: Sequence[str], first: Row, delimiter: str) -> Iterator[Row]:
+    """The comments above the first row, since `numpy.savetxt` writes its header as one."""
+    for number, line in enumerate(lines[: first.line - 1], 1):
         if marker := _COMMENT.match(line):
             for row in _rows([line[marker.end() :]], delimiter):
-                yield Row(number, number, row.cells, commented=True)
+                yield Row(number, row.cells, commented=True)
 
 
 def _without_caption(row: Row, width: int) -> Row:
     """In "Data:  y  x" over two columns, the first word names no column."""
     if len(row.cells) == width + 1 and row.cells[0].endswith(":"):
-        return Row(row.line, row.end, row.cells[1:])
+        return replace(row, cells=row.cells[1:])
     return row

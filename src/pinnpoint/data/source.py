@@ -1,6 +1,7 @@
 """What every reader offers, and the choice of reader."""
 
 import sys
+import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
@@ -85,18 +86,23 @@ def open_source(data: object, hints: Collection[str]) -> Source:
     )
 
 
+def tidy(text: str) -> str:
+    """Text without the differences that nobody can see: padding, kinds of space and ways to encode an accent."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
 def position(key: Key, names: Sequence[str], label: str, noun: str) -> int:
     """The index in `names` of the one column or array that `key` means."""
     if isinstance(key, int):
         if not 1 <= key <= len(names):
             raise InputError(f"{label} has no {noun} {key}: positions run from 1 to {len(names)}.")
         return key - 1
-    found = [index for index, name in enumerate(names) if name == key.strip()]
+    found = [index for index, name in enumerate(names) if name == tidy(key)]
     if not found:
         raise InputError(f"{label} has no {noun} '{key}'. {suggest(key, names, noun + 's')}")
     if len(found) > 1:
         places = " and ".join(str(index + 1) for index in found)
-        raise InputError(f"{label}: {noun}s {places} are all named '{key}'. Rename them, or give a position.")
+        raise InputError(f"{label}: {noun}s {places} share the name '{key}'. Rename them, or give a position.")
     return found[0]
 
 

@@ -3,6 +3,7 @@
 import csv
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from pinnpoint.data.columns import NUMBER, Column, as_cells, select_rows, shows_decimal_comma
 from pinnpoint.data.header import HEAD, Layout, find_layout, is_comment, split
-from pinnpoint.data.source import Key, Selection, position
+from pinnpoint.data.source import Key, Selection, position, tidy
 from pinnpoint.errors import InputError
 from pinnpoint.numerics import Ints
 
@@ -36,12 +37,14 @@ class Table:
         where: Mapping[str, object],
         axes: Sequence[str] | None,
     ) -> Selection:
-        columns = {name: self._column(name) for name in [*coordinates.values(), *values, *where]}
+        cells = {name: self.cells(self._index(name)) for name in [*coordinates.values(), *values, *where]}
+        text = (cells[name][:HEAD] for name in [*coordinates.values(), *values] if cells[name].dtype.kind == "O")
+        decimal_comma = self.decimal_comma or any(shows_decimal_comma(cell) for head in text for cell in head)
+        columns = {name: Column(cells[name], partial(self._place, name), decimal_comma) for name in cells}
         return select_rows(columns, coordinates, values, where, self.label, self.lines, self.notes)
 
-    def _column(self, name: str) -> Column:
-        cells = self.cells(self._index(name))
-        return Column(cells, lambda index: f"{self.label}, {self.row(index)}, column '{name}'", self.decimal_comma)
+    def _place(self, name: str, index: int) -> str:
+        return f"{self.label}, {self.row(index)}, column '{name}'"
 
     def _unique(self, index: int) -> str:
         """A name for the column that holds even if the header repeats it."""
@@ -66,12 +69,7 @@ def read_table(content: bytes, label: str, hints: Collection[str]) -> Table:
     cells, numbers, notes = _body(lines, layout, label)
     header = layout.header.cells if layout.header else []
     names = [*header, *[""] * cells.shape[1]][: cells.shape[1]]
-    head = cells[:HEAD].ravel()
-    # Semicolons are the delimiter where the comma is taken.
-    decimal_comma = layout.delimiter != "," and any(
-        shows_decimal_comma(cell) or (layout.delimiter == ";" and "," in cell and NUMBER.fullmatch(cell.strip()))
-        for cell in head
-    )
+    decimal_comma = _uses_decimal_comma(cells[:HEAD], layout.delimiter)
     if decimal_comma:
         notes.append(f"commas in the numbers of {label} are read as decimal marks")
     return Table(
@@ -98,12 +96,12 @@ def from_frame(frame: Any) -> Table:
             column = column.dt.tz_convert(None)
         return as_cells(column.to_numpy())
 
-    names = _named([str(name).strip() for name in [*levels, *frame.columns]])
+    names = _named([str(name) for name in [*levels, *frame.columns]])
     return Table("the DataFrame", names, cells, row=lambda index: f"row {frame.index[index]}")
 
 
 def _named(names: Sequence[str]) -> tuple[str, ...]:
-    return tuple(name or f"column {number}" for number, name in enumerate(names, 1))
+    return tuple(tidy(name) or f"column {number}" for number, name in enumerate(names, 1))
 
 
 def _lines(content: bytes, label: str) -> list[str]:
@@ -150,6 +148,13 @@ def _body(lines: list[str], layout: Layout, label: str) -> tuple[NDArray[Any], I
         raise InputError(f"{label}, line {line + 1}: a cell is too long. Is a quote left open?") from None
     notes = [f"{_count(comments)} among the rows of {label} skipped as comments"] if comments else []
     return np.array(flat, dtype=object).reshape(-1, width), np.array(numbers), notes
+
+
+def _uses_decimal_comma(cells: NDArray[Any], delimiter: str) -> bool:
+    numbers = [cell for cell in cells.flat if NUMBER.fullmatch(cell.strip())]
+    marks = {mark for cell in numbers for mark in ",." if mark in cell}
+    # Spreadsheets turn to semicolons where the comma is the decimal mark, which settles 1,234 too.
+    return (delimiter == ";" and marks == {","}) or (delimiter != "," and any(map(shows_decimal_comma, numbers)))
 
 
 def _swallows_rows(continued: Sequence[str], layout: Layout) -> bool:
