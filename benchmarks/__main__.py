@@ -1,20 +1,81 @@
-"""Write benchmark cases to a folder."""
+"""Run the cases through the installed command, and print error, wall time and peak memory beside the peers'.
+
+Errors are relative. Time is the median over the seeds, and peak memory the highest. Exits 1 if a target is missed.
+"""
 
 import argparse
-from fnmatch import filter as matching
+import fnmatch
+import json
+import sys
+from dataclasses import asdict
 from pathlib import Path
 
-from benchmarks.case import Unavailable
+from benchmarks import harness, table
+from benchmarks.case import Case, Unavailable
 from benchmarks.cases import CASES
+from pinnpoint.errors import suggest
 
-parser = argparse.ArgumentParser(prog="python -m benchmarks")
-parser.add_argument("cases", nargs="*", default=["*"])
-parser.add_argument("--write", type=Path, required=True)
-parser.add_argument("--seed", type=int, default=0)
-parser.add_argument("--shared", type=Path, default=Path(__file__).resolve().parents[2] / "shared")
-options = parser.parse_intermixed_args()
-for name in (name for pattern in options.cases for name in matching(CASES, pattern)):
-    try:
-        print(CASES[name].write(options.write / name, options.seed, options.shared))
-    except Unavailable as reason:
-        print(f"{name} skipped: {reason}")
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+def main() -> int:
+    parser = _parser()
+    options = parser.parse_intermixed_args()
+    names = []
+    for pattern in options.cases:
+        if not (matches := fnmatch.filter(CASES, pattern)):
+            parser.error(f"No case matches '{pattern}'. {suggest(pattern, CASES, 'cases')}")
+        names += matches
+    if options.seeds < 1 or options.first_seed < 0:
+        parser.error("--seeds must be at least 1, and the first seed at least 0.")
+    cases, shared = [CASES[name] for name in dict.fromkeys(names)], options.shared.resolve()
+
+    if options.write:
+        _write(cases, options.write, options.first_seed, shared)
+        return 0
+    if not (command := harness.installed_command()):
+        parser.error("The pinnpoint command is not installed. Run `pip install .` first.")
+
+    seeds = range(options.first_seed, options.first_seed + options.seeds)
+    outcomes = []
+    print(table.header(), flush=True)
+    for case in cases:
+        outcomes.append(harness.run_case(case, command, seeds, shared, not options.no_peers))
+        print(table.row(outcomes[-1]), flush=True)
+        if options.json:  # after every case, so that an interrupted run keeps what it has
+            _save(outcomes, seeds, options.json)
+    return 0 if all(run.passed for outcome in outcomes for run in outcome.runs) else 1
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks", description=__doc__, epilog=f"Cases: {', '.join(CASES)}."
+    )
+    add = parser.add_argument
+    add("cases", nargs="*", default=["*"], metavar="CASE", help="a name or a glob (default: all)")
+    add("--seeds", type=int, default=1, metavar="N", help="how many seeds; each draws new data (default: 1)")
+    add("--first-seed", "--seed", type=int, default=0, metavar="K", help="the first seed (default: 0)")
+    add("--no-peers", action="store_true", help="run only pinnpoint; this leaves Allen-Cahn's time target unchecked")
+    add("--json", type=Path, metavar="FILE", help="also save every run's numbers")
+    add("--write", type=Path, metavar="DIR", help="run nothing: write DIR/CASE/problem.toml and its data")
+    add("--shared", type=Path, default=SHARED, metavar="DIR", help="the folder of public data (default: ../shared)")
+    return parser
+
+
+def _write(cases: list[Case], folder: Path, seed: int, shared: Path) -> None:
+    for case in cases:
+        try:
+            print(case.write(folder / case.name, seed, shared))
+        except Unavailable as reason:
+            print(f"{case.name} skipped: {reason}", file=sys.stderr)
+
+
+def _save(outcomes: list[harness.Outcome], seeds: range, file: Path) -> None:
+    text = json.dumps({"seeds": list(seeds), "cases": [asdict(outcome) for outcome in outcomes]})
+    # An unusable estimate has an infinite error, which JSON can only write as null.
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(json.dumps(json.loads(text, parse_constant=lambda _: None), indent=2) + "\n")
+
+
+if __name__ == "__main__":
+    sys.exit(main())
