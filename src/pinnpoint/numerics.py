@@ -13,3 +13,8 @@ Orders = tuple[int, ...]  # how often to differentiate along each axis
 
 def rms(values: Floats) -> float:
     return float(np.sqrt(np.mean(np.square(values)))) if np.size(values) else 0.0
+
+
+def shift(orders: Orders, axis: int, step: int = 1) -> Orders:
+    """The same derivative, taken `step` more times along one axis."""
+    return tuple(n + step * (i == axis) for i, n in enumerate(orders))

@@ -36,15 +36,16 @@ class Arrays:
         values: Sequence[str],
         where: Mapping[str, object],
         axes: Sequence[str] | None,
+        labels: Sequence[str] = (),
     ) -> Selection:
-        arrays = {name: self._array(name) for name in [*coordinates.values(), *values, *where]}
+        arrays = {name: self._array(name) for name in [*coordinates.values(), *values, *where, *labels]}
         order = [self._axis(axis, coordinates) for axis in axes or ()]
         if self._dims is None:
             shape, spans = self._spans_from_lengths(arrays, coordinates, order)
         else:
             shape, spans = self._spans_from_dims(arrays, self._dims)
         # Values along an axis that nothing names would pass for replicates.
-        covered = {axis for name in [*coordinates.values(), *where, *order] for axis in spans.get(name, ())}
+        covered = {axis for name in [*coordinates.values(), *where, *order, *labels] for axis in spans.get(name, ())}
         for name, span in spans.items():
             if len(shape) > 1 and (loose := set(span) - covered):
                 raise InputError(
@@ -52,7 +53,7 @@ class Arrays:
                     f"{_shapes(arrays)} Name that axis's array in `columns`, `where` or `axes`."
                 )
         columns = {name: self._column(name, array, spans[name], shape) for name, array in arrays.items()}
-        return select_rows(columns, coordinates, values, where, self.label)
+        return select_rows(columns, coordinates, values, where, self.label, labels=labels)
 
     def _index(self, key: Key) -> int:
         return position(key, self.names, self.label, "array")

@@ -58,6 +58,7 @@ def select_rows(
     label: str,
     lines: Ints | None = None,
     notes: Sequence[str] = (),
+    labels: Sequence[str] = (),
 ) -> Selection:
     """Filter first and convert after, so that a bad cell in an unwanted row does no harm."""
     notes = list(notes)
@@ -71,7 +72,19 @@ def select_rows(
         columns = {name: column.take(rows) for name, column in columns.items()}
         lines = None if lines is None else lines[rows]
     positions = {axis: _coordinate(columns[name], axis, notes) for axis, name in coordinates.items()}
-    return Selection(positions, {name: _numbers(columns[name]) for name in values}, lines, tuple(notes))
+    numbers = {name: _numbers(columns[name]) for name in values}
+    return Selection(positions, numbers, lines, tuple(notes), {name: _labels(columns[name]) for name in labels})
+
+
+def _labels(column: Column) -> NDArray[Any]:
+    """What names each row's group: numbers if all are, unless that would merge labels such as 01 and 1."""
+    distinct, inverse = np.unique(column.cells.astype(str), return_inverse=True)
+    texts = [None if _is_missing(text) else text.strip() for text in distinct.tolist()]
+    numbers = {text: _number_or_nan(text) for text in texts if text}
+    if np.isnan(list(numbers.values())).any() or any(re.match(r"0\d", text) for text in numbers):
+        return np.array(texts, object)[inverse]
+    whole = {text: int(number) if number.is_integer() else number for text, number in numbers.items()}
+    return np.array([text and whole[text] for text in texts], object)[inverse]
 
 
 def _numbers(column: Column) -> Floats:

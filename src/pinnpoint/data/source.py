@@ -3,10 +3,12 @@
 import sys
 import unicodedata
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
+
+from numpy.typing import NDArray
 
 from pinnpoint.errors import InputError, suggest
 from pinnpoint.numerics import Floats, Ints
@@ -36,6 +38,7 @@ class Selection:
     values: dict[str, Floats]  # by column name
     lines: Ints | None  # each row's line in the file, where there is one
     notes: tuple[str, ...]  # things to tell the user
+    labels: dict[str, NDArray[Any]] = field(default_factory=dict)  # by column name: numbers, text or None
 
 
 class Source(Protocol):
@@ -54,6 +57,7 @@ class Source(Protocol):
         values: Sequence[str],
         where: Mapping[str, object],
         axes: Sequence[str] | None,
+        labels: Sequence[str] = (),
     ) -> Selection:
         """One row for each observation that matches `where`. `axes` orders the axes of gridded arrays."""
         ...

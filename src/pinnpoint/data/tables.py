@@ -36,12 +36,13 @@ class Table:
         values: Sequence[str],
         where: Mapping[str, object],
         axes: Sequence[str] | None,
+        labels: Sequence[str] = (),
     ) -> Selection:
-        cells = {name: self.cells(self._index(name)) for name in [*coordinates.values(), *values, *where]}
+        cells = {name: self.cells(self._index(name)) for name in [*coordinates.values(), *values, *where, *labels]}
         text = (cells[name][:HEAD] for name in [*coordinates.values(), *values] if cells[name].dtype.kind == "O")
         decimal_comma = self.decimal_comma or any(shows_decimal_comma(cell) for head in text for cell in head)
         columns = {name: Column(cells[name], partial(self._place, name), decimal_comma) for name in cells}
-        return select_rows(columns, coordinates, values, where, self.label, self.lines, self.notes)
+        return select_rows(columns, coordinates, values, where, self.label, self.lines, self.notes, labels)
 
     def _place(self, name: str, index: int) -> str:
         return f"{self.label}, {self.row(index)}, column '{name}'"

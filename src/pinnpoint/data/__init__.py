@@ -1,0 +1,1 @@
+"""From a file to observations, and what can be learned from them without any equation."""

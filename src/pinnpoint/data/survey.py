@@ -1,0 +1,80 @@
+"""What the observations show before any equation is used: sizes, noise, and the lengths over which they change."""
+
+from dataclasses import dataclass
+from itertools import combinations_with_replacement
+
+import numpy as np
+
+from pinnpoint.data.domain import Box
+from pinnpoint.data.observations import Series
+from pinnpoint.data.smoothing import Curve, smooth
+from pinnpoint.numerics import Floats, rms
+
+PROBES = 600
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    size: float  # root mean square
+    spread: float  # standard deviation, less the noise
+    noise: float
+    probes: Floats  # points at which the slopes were taken
+    slopes: Floats  # squared, along each axis, with the noise's share removed
+    curve: Curve | None = None
+
+    def lengths(self, domain: Box) -> Floats:
+        """Along each axis, the distance over which the values change by their spread."""
+        slope = np.sqrt(np.maximum(self.slopes.mean(axis=0), 0))
+        return self.spread / np.maximum(slope, self.spread / domain.size)
+
+
+def survey(series: Series, domain: Box) -> Survey:
+    curve = None
+    if series.points.shape[1] == 1:
+        times = series.points[:, 0]
+        curve = smooth(times, series.values)
+        probes = np.linspace(times.min(), times.max(), PROBES)[:, None]
+        noise, slopes = curve.noise, curve(probes[:, 0], 1)[:, None] ** 2
+    else:
+        probes, slopes, noise = _local_quadratics(series, domain)
+    size = rms(series.values) or 1.0
+    variance = series.values.var()
+    spread = np.sqrt(max(variance - noise**2, variance / 4, (1e-6 * size) ** 2)) if variance else size
+    return Survey(size, float(spread), noise, probes, slopes, curve)
+
+
+def spacing(points: Floats, domain: Box) -> Floats:
+    """The typical gap between neighbours along each axis, for grids, scattered points and mixtures of the two."""
+    levels = np.array([len(np.unique(column[:: 1 + len(points) // 100_003])) for column in points.T], float)
+    remaining = float(len(points))
+    for rank, axis in enumerate(np.argsort(levels)):
+        levels[axis] = max(1, min(levels[axis], remaining ** (1 / (len(levels) - rank))))
+        remaining /= levels[axis]
+    return np.where(levels > 1, np.ptp(points, axis=0), domain.size) / np.maximum(levels - 1, 1)
+
+
+def _local_quadratics(series: Series, domain: Box) -> tuple[Floats, Floats, float]:
+    """Fit a quadratic around some of the points, over more neighbours until its slopes stand above the noise."""
+    from scipy.spatial import cKDTree
+
+    gap = spacing(series.points, domain)
+    points, dimension = series.points / gap, len(gap)
+    tree = cKDTree(points, balanced_tree=False, compact_nodes=False, leafsize=64)
+    chosen = np.random.default_rng(0).choice(len(points), min(PROBES, len(points)), replace=False)
+    powers = [c for degree in range(3) for c in combinations_with_replacement(range(dimension), degree)]
+    noise = None
+    for neighbours in len(powers) * np.array([3, 10, 30]):
+        near = tree.query(points[chosen], list(range(1, min(neighbours, len(points)) + 1)))[1]
+        offsets, values = points[near] - points[chosen, None], series.values[near]
+        design = np.stack([np.prod(offsets[..., list(power)], axis=-1) for power in powers], axis=-1)
+        solver = np.linalg.pinv(design, rcond=1e-6)
+        coefficients = solver @ values[..., None]
+        if noise is None:
+            squares = np.sum((values - (design @ coefficients)[..., 0]) ** 2, axis=1)
+            # The median, since sharp features spoil a quadratic in a few places only.
+            noise = float(np.sqrt(np.median(squares) / max(near.shape[1] - len(powers) - 2 / 3, 1)))
+        blur = noise**2 * np.sum(solver[:, 1 : dimension + 1] ** 2, axis=-1)
+        slopes = coefficients[:, 1 : dimension + 1, 0] ** 2 - blur
+        if np.all(blur.mean(axis=0) <= 2 * slopes.mean(axis=0)) or neighbours > len(points) / 20:
+            break
+    return series.points[chosen], slopes / gap**2, noise or 0.0

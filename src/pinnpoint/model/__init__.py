@@ -1,0 +1,1 @@
+"""From equation text to SymPy expressions, and from those to numerical functions."""

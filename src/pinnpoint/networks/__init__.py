@@ -1,0 +1,1 @@
+"""The solution as small networks on patches, and its derivatives."""

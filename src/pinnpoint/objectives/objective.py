@@ -1,0 +1,78 @@
+"""Residual blocks, and the sum of squares that joins those of all experiments."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+import numpy as np
+
+from pinnpoint.data.observations import Series
+from pinnpoint.numerics import Floats
+from pinnpoint.objectives.unknowns import Unknowns
+from pinnpoint.optimise.jacobian import Jacobian, Overlap, Piece, find_overlaps
+
+Kind = Literal["data", "equation", "interface", "condition"]
+
+
+@dataclass(eq=False)
+class Block:
+    """Some rows of the residual: each is a difference in the user's units, times its weight."""
+
+    kind: Kind
+    name: str
+    weights: Floats
+    series: Series | None = None  # for data, a value for each row
+
+
+class Part(Protocol):
+    """One experiment's rows, as a function of its patches' weights and of its view of the shared unknowns."""
+
+    blocks: list[Block]
+    shape: tuple[int, int]  # patches, and weights in each
+
+    def residual(self, weights: Floats, shared: Floats) -> Floats: ...
+
+    def jacobian(self, weights: Floats, shared: Floats) -> tuple[Floats, list[Piece]]: ...
+
+
+class Objective:
+    def __init__(self, parts: Sequence[Part], unknowns: Unknowns) -> None:
+        self.parts, self.unknowns, self.bounds = parts, unknowns, unknowns.bounds
+        self.blocks = [block for part in parts for block in part.blocks]
+        self._columns = [unknowns.columns(experiment) for experiment in range(len(parts))]
+        self._first_patch = np.cumsum([0, *(part.shape[0] for part in parts)])
+        self._overlaps: list[Overlap] | None = None
+
+    def shared(self, x: Floats) -> Floats:
+        return x[len(x) - len(self.unknowns) :]
+
+    def weights(self, x: Floats) -> list[Floats]:
+        """Each experiment's, with a row for each patch."""
+        stacked = x[: len(x) - len(self.unknowns)].reshape(self._first_patch[-1], self.parts[0].shape[1])
+        return np.split(stacked, self._first_patch[1:-1])
+
+    def split(self, rows: Floats) -> Iterator[tuple[Block, Floats]]:
+        """Each block with its rows of an array."""
+        ends = np.cumsum([len(block.weights) for block in self.blocks])
+        return zip(self.blocks, np.split(rows, ends[:-1]), strict=True)
+
+    def scale(self, x: Floats) -> Floats:
+        return self.unknowns.scale(self.shared(x))
+
+    def residual(self, x: Floats) -> Floats:
+        return np.concatenate([part.residual(*view) for part, view in zip(self.parts, self._views(x), strict=True)])
+
+    def jacobian(self, x: Floats) -> Jacobian:
+        shared = np.zeros((sum(len(block.weights) for block in self.blocks), len(self.unknowns)))
+        pieces, row = [], 0
+        for index, (part, view) in enumerate(zip(self.parts, self._views(x), strict=True)):
+            dense, own = part.jacobian(*view)
+            shared[row : row + len(dense), self._columns[index]] = dense
+            pieces += [Piece(int(p.patch + self._first_patch[index]), p.rows + row, p.matrix) for p in own]
+            row += len(dense)
+        if self._overlaps is None:
+            self._overlaps = find_overlaps([piece.rows for piece in pieces])
+        return Jacobian(shared, pieces, self._overlaps, int(self._first_patch[-1]), self.parts[0].shape[1])
+
+    def _views(self, x: Floats) -> Iterator[tuple[Floats, Floats]]:
+        return zip(self.weights(x), (self.shared(x)[columns] for columns in self._columns), strict=True)

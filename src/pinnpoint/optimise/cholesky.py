@@ -1,0 +1,89 @@
+"""Block Cholesky factors of the damped normal equations.
+
+Patches couple only to their neighbours and are eliminated one by one, the least connected first. What is left at the
+end is the Schur complement in the shared unknowns. No matrix is larger than a block.
+"""
+
+from collections.abc import Mapping
+from functools import lru_cache
+
+import numpy as np
+from scipy.linalg import LinAlgError, blas, lapack
+
+from pinnpoint.numerics import Floats
+from pinnpoint.threads import CORES, blas_threads
+
+THREADED = 200  # blocks of this size repay a threaded BLAS
+
+
+class Factor:
+    def __init__(self, gram: Mapping[tuple[int, int], Floats], damping: float, shared_damping: Floats) -> None:
+        """Raises LinAlgError where the damping is too small for the rounding."""
+        self._last = last = max(gram)[0]
+        self._size = len(gram[0, 0]) if last else 0
+        self._order = _elimination_order(tuple(sorted(key for key in gram if key[1] < last)), last)
+        rank = {node: k for k, (node, _) in enumerate(self._order)}
+        # Lower blocks (row, column), in Fortran order so that BLAS works in place.
+        blocks = {
+            (j, i) if rank[i] <= rank[j] else (i, j): np.array(b.T if rank[i] <= rank[j] else b, order="F")
+            for (i, j), b in gram.items()
+        }
+        self._blocks = blocks
+        if self._size < THREADED:
+            self._eliminate(damping, shared_damping)
+        else:
+            with blas_threads(CORES):
+                self._eliminate(damping, shared_damping)
+
+    def _eliminate(self, damping: float, shared_damping: Floats) -> None:
+        blocks = self._blocks
+        for node, later in self._order:
+            pivot = blocks[node, node]
+            pivot[np.diag_indices(len(pivot))] += shared_damping if node == self._last else damping
+            if lapack.dpotrf(pivot, lower=1, overwrite_a=1, clean=0)[1]:
+                raise LinAlgError
+            for k, i in enumerate(later):
+                below = blas.dtrsm(1.0, pivot, blocks[i, node], side=1, lower=1, trans_a=1, overwrite_b=1)
+                blocks[i, node] = below
+                blocks[i, i] = blas.dsyrk(-1.0, below, 1.0, blocks[i, i], lower=1, overwrite_c=1)
+                for j in later[:k]:
+                    fill = {"beta": 1.0, "c": blocks[i, j], "overwrite_c": 1} if (i, j) in blocks else {}
+                    blocks[i, j] = blas.dgemm(-1.0, below, blocks[j, node], trans_b=1, **fill)
+
+    def solve(self, vector: Floats) -> Floats:
+        parts = np.split(vector.copy(), self._size * np.arange(1, self._last + 1))
+        for node, later in self._order:
+            parts[node] = lapack.dtrtrs(self._blocks[node, node], parts[node], lower=1)[0]
+            for i in later:
+                parts[i] -= self._blocks[i, node] @ parts[node]
+        parts[-1] = lapack.dtrtrs(self._blocks[self._last, self._last], parts[-1], lower=1, trans=1)[0]
+        return self._back_substitute(parts)
+
+    def response(self) -> Floats:
+        """A column for each shared unknown: a unit change of it, and the change of the weights that best follows."""
+        count = len(self._blocks[self._last, self._last])
+        return self._back_substitute([*(np.zeros((self._size, count)) for _ in range(self._last)), np.eye(count)])
+
+    def _back_substitute(self, parts: list[Floats]) -> Floats:
+        for node, later in reversed(self._order[:-1]):
+            rest = parts[node] - sum(self._blocks[i, node].T @ parts[i] for i in later)
+            parts[node] = lapack.dtrtrs(self._blocks[node, node], rest, lower=1, trans=1)[0]
+        return np.concatenate(parts)
+
+
+@lru_cache(maxsize=8)
+def _elimination_order(links: tuple[tuple[int, int], ...], patches: int) -> list[tuple[int, list[int]]]:
+    """Each block in its turn, with the later blocks that it is coupled to by then."""
+    neighbours: dict[int, set[int]] = {patch: set() for patch in range(patches)}
+    for i, j in links:
+        if i != j:
+            neighbours[i].add(j)
+            neighbours[j].add(i)
+    turns = []
+    while neighbours:
+        node = min(neighbours, key=lambda candidate: len(neighbours[candidate]))
+        turns.append((node, around := neighbours.pop(node)))
+        for other in around:
+            neighbours[other] = (neighbours[other] | around) - {node, other}
+    rank = {node: k for k, (node, _) in enumerate(turns)}
+    return [*((node, [*sorted(around, key=rank.__getitem__), patches]) for node, around in turns), (patches, [])]

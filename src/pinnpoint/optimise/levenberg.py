@@ -1,0 +1,116 @@
+"""Levenberg-Marquardt with bounds, and with steps bent to follow curved valleys."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import numpy as np
+from scipy.linalg import LinAlgError
+
+from pinnpoint.numerics import Floats
+from pinnpoint.optimise.cholesky import Factor
+from pinnpoint.optimise.jacobian import Jacobian
+
+LEAST_DAMPING, MOST_DAMPING = 1e-15, 1e12
+BENDS = 3
+
+
+class LeastSquares(Protocol):
+    @property
+    def bounds(self) -> tuple[Floats, Floats]:
+        """On the shared unknowns, which end the vector."""
+
+    def scale(self, x: Floats) -> Floats:
+        """For each shared unknown, a change that counts as large. For weights it is one."""
+
+    def residual(self, x: Floats) -> Floats: ...
+
+    def jacobian(self, x: Floats) -> Jacobian: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Iterate:
+    x: Floats
+    residual: Floats
+    damping: float = 1e-3
+    steps: int = 0
+    settled: bool = False  # further steps would gain little
+
+    @property
+    def cost(self) -> float:
+        return _cost(self.residual)
+
+
+def minimise(
+    problem: LeastSquares,
+    x: Floats,
+    steps: int,
+    tolerance: float,
+    damping: float = 1e-3,
+    patience: int = 2,
+    enough: Callable[[Iterate], bool] = lambda _: False,
+) -> Iterate:
+    """Step until `patience` steps together lower the cost by a share below `tolerance`, or `enough` says so."""
+    with np.errstate(all="ignore"):  # a trial step may overflow; it is then refused
+        now = Iterate(x, problem.residual(x), damping)
+        costs = [now.cost]
+        while now.steps < steps and np.isfinite(now.cost) and not now.settled and not enough(now):
+            now = step(problem, now)
+            costs.append(now.cost)
+            if len(costs) > patience and costs[-patience - 1] - now.cost <= tolerance * now.cost:
+                now = replace(now, settled=True)
+    return now
+
+
+def step(problem: LeastSquares, now: Iterate) -> Iterate:
+    """One accepted step, or the same point marked as settled if no damping finds one."""
+    jacobian = problem.jacobian(now.x)
+    gram, gradient = jacobian.gram(), jacobian.transpose_dot(now.residual)
+    if not np.isfinite(gradient).all():
+        return replace(now, steps=2**31)
+    lower, upper = problem.bounds
+    shared, scale = slice(len(now.x) - len(lower), None), problem.scale(now.x)
+    held = np.where(gradient[shared] > 0, now.x[shared] <= lower, now.x[shared] >= upper)
+    metric = np.ones_like(now.x)
+    metric[shared] = 1 / scale
+
+    def moved(change: Floats) -> Floats:
+        x = now.x + change
+        x[shared] = np.clip(x[shared], lower, upper)
+        return x
+
+    damping, growth = now.damping, 3.0
+    while damping < MOST_DAMPING:
+        try:
+            factor = Factor(gram, damping, np.where(held, 1e30, damping) / scale**2)
+        except LinAlgError:
+            damping *= 10
+            continue
+        x = moved(-factor.solve(gradient))
+        straight, residual = x - now.x, problem.residual(x)
+        promised = now.cost - _cost(now.residual + jacobian.dot(straight))
+        if 0 <= promised <= 1e-14 * now.cost:
+            break
+        # What the linear model missed is itself a small least-squares problem, and the factors are at hand.
+        for _ in range(BENDS):
+            if not promised > 0 or now.cost - _cost(residual) > 0.9 * promised or not np.isfinite(residual).all():
+                break
+            missed = residual - now.residual - jacobian.dot(x - now.x)
+            bend = -factor.solve(jacobian.transpose_dot(missed))
+            if np.linalg.norm(bend * metric) > np.linalg.norm(straight * metric):
+                break
+            trial = moved(straight + bend)
+            if not _cost(trial_residual := problem.residual(trial)) < _cost(residual):
+                break
+            x, residual = trial, trial_residual
+        if _cost(residual) < now.cost:
+            gain = (now.cost - _cost(residual)) / max(promised, 1e-300)
+            damping *= max(0.2, 1 - (2 * min(gain, 1) - 1) ** 3)
+            return Iterate(x, residual, max(damping, LEAST_DAMPING), now.steps + 1)
+        damping, growth = damping * growth, growth * 2
+    return replace(now, settled=True)
+
+
+def _cost(residual: Floats) -> float:
+    cost = float(residual @ residual)
+    return cost if cost < np.inf else np.inf

@@ -1,0 +1,1 @@
+"""A model joined to its data: everything that a fit needs, checked before any training."""

@@ -1,0 +1,157 @@
+"""From rows of data to an experiment: its series, its domain and its known inputs."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from pinnpoint.data.domain import Box
+from pinnpoint.data.observations import Profile, Series
+from pinnpoint.data.source import Selection
+from pinnpoint.data.survey import spacing
+from pinnpoint.errors import InputError
+from pinnpoint.model.calculus import partials
+from pinnpoint.model.model import Condition, Model
+from pinnpoint.numerics import Floats, Ints
+from pinnpoint.problem.columns import Columns
+from pinnpoint.problem.problem import Experiment, Label
+from pinnpoint.problem.spec import Spec
+
+
+def profile_name(condition: Condition) -> str:
+    """The input that `data` stands for in a condition."""
+    return f"data in {condition.text}"
+
+
+def read_experiment(
+    model: Model, spec: Spec, columns: Columns, table: Selection, rows: Ints, label: Label
+) -> tuple[Experiment, int, list[str]]:
+    """The experiment in some rows, how many observations they hold, and warnings about those left out."""
+    coordinates = {axis: values[rows] for axis, values in table.coordinates.items()}
+    found = [_series(model, name, spec, columns, table, rows, coordinates) for name in columns.measured]
+    given, warnings = sum(map(len, found)), []
+    # A fixed order, so that the order of the rows cannot change the answer.
+    placed = [_sorted(series.take(np.isfinite(series.points).all(axis=1))) for series in found]
+    if unplaced := given - sum(map(len, placed)):
+        warnings.append(f"{unplaced} observations lack a coordinate and were left out.")
+    if not any(map(len, placed)):
+        raise InputError(f"The data hold no value of {', '.join(columns.measured)}.")
+    domain = _domain(model, spec.domain, np.concatenate([series.points for series in placed]))
+    inside = [kept for series in placed if len(kept := series.take(domain.contains(series.points)))]
+    if not inside:
+        raise InputError("No observation lies inside [domain].")
+    if outside := given - unplaced - sum(map(len, inside)):
+        warnings.append(f"{outside} observations lie outside [domain] and were left out.")
+
+    points = np.column_stack([coordinates.get(axis, np.zeros(len(rows))) for axis in model.coordinates])
+    profiles = {name: _input(name, points, table.values[column][rows]) for name, column in columns.inputs.items()}
+    for condition in model.conditions:
+        if condition.measured:
+            profiles[profile_name(condition)] = _measured_profile(model, condition, placed, domain)
+    stated = [c.place[axis] for c in model.conditions if (axis := model.coordinates[0]) in c.place]
+    start = min(*stated, *(series.points[:, 0].min() for series in inside), np.inf)
+    return Experiment(tuple(inside), domain, float(start), profiles, label), given, warnings
+
+
+def _series(
+    model: Model, name: str, spec: Spec, columns: Columns, table: Selection, rows: Ints, at: Mapping[str, Floats]
+) -> Series:
+    place, replicates = model.quantities[name].place, columns.measured[name]
+    points = np.column_stack([np.full(len(rows), place[a]) if a in place else at[a] for a in model.coordinates])
+    values = np.concatenate([table.values[column][rows] for column in replicates])
+    rows, points = np.tile(rows, len(replicates)), np.tile(points, (len(replicates), 1))
+    present = ~np.isnan(values)
+    if spec.data.noise == "relative" and (bad := values <= 0).any():
+        raise InputError(f'noise = "relative" takes logarithms, but {name} is zero or less {_where(table, rows[bad])}.')
+    deviations = table.values[columns.deviations[name]][rows] if name in columns.deviations else None
+    if deviations is not None and (bad := present & ~(deviations > 0)).any():
+        raise InputError(f"The standard deviation of {name} is missing, zero or less {_where(table, rows[bad])}.")
+    return Series(name, points, values, deviations).take(present)
+
+
+def _sorted(series: Series) -> Series:
+    steps = np.diff(series.points, axis=0)
+    leading = steps[np.arange(len(steps)), np.argmax(steps != 0, axis=1)]
+    return series if np.all(leading > 0) else series.take(np.lexsort([series.values, *series.points.T[::-1]]))
+
+
+def _where(table: Selection, rows: Ints) -> str:
+    numbers = np.unique(rows + 1 if table.lines is None else table.lines[rows])
+    more = f" and {len(numbers) - 10} more" if len(numbers) > 10 else ""
+    return f"{'in row' if table.lines is None else 'on line'}{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers[:10]))}{more}"
+
+
+def _domain(model: Model, stated: Mapping[str, tuple[float, float]], points: Floats) -> Box:
+    ends = []
+    for index, axis in enumerate(model.coordinates):
+        first, last = float(points[:, index].min()), float(points[:, index].max())
+        placed = [condition for condition in model.conditions if axis in condition.place]
+        if axis in stated:
+            low, high = stated[axis]
+        elif axis in model.periodic:
+            step = spacing(points, Box(points.min(axis=0), points.max(axis=0)))[index]
+            raise InputError(
+                f"periodic({axis}) needs its period in [domain]. The data's span plus one step would be "
+                f"{axis} = [{first:.10g}, {last + step:.10g}]."
+            )
+        else:
+            # A sensor's place says nothing about how far the domain reaches.
+            if not any(axis in quantity.place for quantity in model.quantities.values()) and first < last:
+                _check_near(axis, placed, first, last)
+            values = [first, last, *(condition.place[axis] for condition in placed)]
+            low, high = min(values), max(values)
+        if low == high:
+            raise InputError(f"All the data lie at {axis} = {low:g}. Give its range in [domain], or more data.")
+        slack = 1e-9 * (high - low)
+        for condition in placed:
+            value = condition.place[axis]
+            if not low - slack <= value <= high + slack:
+                raise InputError(f"The condition '{condition.text}' lies outside the domain, {axis} = [{low:g}, {high:g}].")
+            if partials([condition.expression], ["normal"]) and low + slack < value < high - slack:
+                raise InputError(f"'{condition.text}' has no outward normal: {axis} ends at {low:g} and {high:g}.")
+        ends.append((low, high))
+    return Box(*np.array(ends, float).T)
+
+
+def _check_near(axis: str, conditions: list[Condition], first: float, last: float) -> None:
+    for condition in conditions:
+        value = condition.place[axis]
+        if max(first - value, value - last) > last - first:
+            raise InputError(
+                f"The condition '{condition.text}' lies far from the data, which span {axis} = {first:g} to {last:g}. "
+                f"Coordinates are never shifted: move the condition or, if it is meant, write "
+                f"{axis} = [{min(first, value):g}, {max(last, value):g}] under [domain]."
+            )
+
+
+def _input(name: str, points: Floats, values: Floats) -> Profile:
+    """A column as a function of the fewest coordinates that explain it."""
+    known = np.isfinite(points).all(axis=1) & np.isfinite(values)
+    points, values = points[known], values[known]
+    if not len(values):
+        raise InputError(f"The input '{name}' has no values in the data.")
+    if np.ptp(values) == 0:
+        return Profile((), np.zeros((1, 0)), values[:1])
+    varying = tuple(int(axis) for axis in np.flatnonzero(np.ptp(points, axis=0)))
+    single = [(axis,) for axis in varying if len(np.unique(points[:, axis])) < len(points)]
+    for axes in (*single, varying) if varying else ():
+        profile = Profile.through(points, values, axes)
+        if len(profile.values) == len(values) or np.allclose(profile.at(points), values, rtol=1e-9, atol=0):
+            return profile
+    raise InputError(
+        f"The column '{name}' is a known input, but has several values at one point. If the rows are different runs, "
+        f"name their column in 'each' or 'experiments'. To estimate {name}, write {name} = {{}} under [parameters]."
+    )
+
+
+def _measured_profile(model: Model, condition: Condition, series: list[Series], domain: Box) -> Profile:
+    measured = next((s for s in series if s.name == condition.measured and len(s)), None)
+    if measured is None:
+        raise InputError(f"'{condition.text}' needs measurements of {condition.measured}, and the data have none.")
+    fixed = [model.coordinates.index(axis) for axis in condition.place]
+    distance = np.max(np.abs(measured.points[:, fixed] - list(condition.place.values())) / domain.size[fixed], axis=1)
+    if distance.min() > 1e-6:
+        nearest = ", ".join(f"{model.coordinates[i]} = {measured.points[distance.argmin(), i]:g}" for i in fixed)
+        raise InputError(f"'{condition.text}' needs measurements at that place. The nearest are at {nearest}.")
+    there = measured.take(distance <= 1e-6)
+    axes = tuple(int(i) for i in np.flatnonzero(np.ptp(there.points, axis=0)) if i not in fixed)
+    return Profile.through(there.points, there.values, axes or tuple(fixed))

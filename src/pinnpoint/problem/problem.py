@@ -1,0 +1,74 @@
+"""The checked problem."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import sympy as sp
+
+from pinnpoint.data.domain import Box
+from pinnpoint.data.observations import Profile, Series
+from pinnpoint.model.calculus import orders_of, partials, unpack
+from pinnpoint.model.grammar import Line
+from pinnpoint.model.model import Condition, Model, Parameter
+from pinnpoint.model.translation import normal
+from pinnpoint.numerics import Floats
+from pinnpoint.problem.spec import Search, Training
+
+START = math.inf  # as a condition's time: whenever its experiment starts
+
+Label = dict[str, Any]  # the values of the columns that define a group
+
+
+@dataclass(frozen=True, eq=False)
+class Experiment:
+    """One solution of the equations, and what was measured of it."""
+
+    series: tuple[Series, ...]
+    domain: Box
+    start: float  # along the first coordinate: where the data or the conditions begin
+    profiles: dict[str, Profile] = field(default_factory=dict)
+    label: Label = field(default_factory=dict)
+
+    def name_of(self, parameter: Parameter) -> str:
+        return parameter.name.replace("=start)", f"={self.start:.10g})")
+
+    def inputs_at(self, symbols: list[sp.Symbol], points: Floats, model: Model) -> list[Floats]:
+        return [self.profiles[unpack(s)[0]].at(points, orders_of(s, model.coordinates)) for s in symbols]
+
+    def conditions(self, model: Model) -> Iterator[tuple[sp.Expr, Box, Condition]]:
+        """Each condition with the face or point on which it holds, and with its normal written out."""
+        for condition in model.conditions:
+            places = [condition.place] if condition.place else list(self._boundary(model))
+            for place in places:
+                face, normals = self.domain, {normal(axis): sp.S.Zero for axis in model.coordinates}
+                for axis, value in place.items():
+                    index, value = model.coordinates.index(axis), self.start if value == START else value
+                    face = face.between(index, value, value)
+                    normals[normal(axis)] = sp.S.One if value > self.domain.centre[index] else sp.S.NegativeOne
+                yield condition.expression.xreplace(normals), face, condition
+
+    def _boundary(self, model: Model) -> Iterator[dict[str, float]]:
+        for axis, low, high in zip(model.coordinates, self.domain.low, self.domain.high, strict=True):
+            if axis != "t" and axis not in model.periodic:
+                yield from ({axis: low}, {axis: high})
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    model: Model
+    experiments: tuple[Experiment, ...]
+    noise: str = "separate"  # or "shared" or "relative"; a series may also carry known deviations
+    training: Training = Training()  # noqa: RUF009 (frozen)
+    searches: dict[str, Search] = field(default_factory=dict)
+    lines: tuple[Line, ...] = ()  # the equations as typed
+    given: int = 0  # observations in the data, used or not
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def measured(self) -> list[str]:
+        return list(dict.fromkeys(series.name for e in self.experiments for series in e.series))
+
+    def inputs_in(self, expressions: list[sp.Expr]) -> list[sp.Symbol]:
+        return partials(expressions, self.model.inputs)

@@ -1,0 +1,60 @@
+"""The sizes by which everything is made of order one, all taken from the data."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import sympy as sp
+
+from pinnpoint.data.survey import Survey, survey
+from pinnpoint.model.calculus import unpack
+from pinnpoint.model.compiler import slope
+from pinnpoint.model.magnitudes import Magnitudes
+from pinnpoint.numerics import Floats, rms
+from pinnpoint.problem.problem import Problem
+
+
+@dataclass(frozen=True, eq=False)
+class Scales:
+    surveys: tuple[dict[str, Survey], ...]  # for each experiment, by measured quantity
+    lengths: tuple[Floats, ...]  # for each experiment, along each coordinate
+    spreads: dict[str, float]  # by measured quantity
+    noise: dict[str, float]  # by measured quantity, found without the equation
+    states: tuple[str, ...]
+    of: Magnitudes  # the natural size of any name or expression
+
+    def variation(self, expression: sp.Expr) -> float:
+        """How much an expression may change across the data. A temperature near 300 K may vary by only one."""
+        states = [s for s in expression.free_symbols if unpack(s)[0] in self.states]
+        if derivatives := [s for s in states if unpack(s)[1]]:
+            states = [max(derivatives, key=lambda s: (unpack(s)[1].count("t"), len(unpack(s)[1]), s.name))]
+        sizes = [self.of(slope(expression, s)) * self.spreads.get(s.name, self.of(s)) for s in states]
+        return max(sizes, default=self.of(expression))
+
+
+def survey_problem(problem: Problem) -> tuple[dict[str, Survey], ...]:
+    return tuple({series.name: survey(series, e.domain) for series in e.series} for e in problem.experiments)
+
+
+def find_scales(problem: Problem, surveys: tuple[dict[str, Survey], ...] | None = None) -> Scales:
+    model, experiments = problem.model, problem.experiments
+    surveys = surveys or survey_problem(problem)
+    lengths = tuple(
+        np.mean([found.lengths(experiment.domain) ** -2.0 for found in by_name.values()], axis=0) ** -0.5
+        for experiment, by_name in zip(experiments, surveys, strict=True)
+    )
+    sizes, spreads, noise = (
+        {name: rms(np.array([getattr(s[name], key) for s in surveys if name in s])) for name in problem.measured}
+        for key in ("size", "spread", "noise")
+    )
+    known = sizes | {name: rms(np.concatenate([e.profiles[name].values for e in experiments])) for name in model.inputs}
+    known |= {axis: float(experiments[0].domain.size[i]) / 2 for i, axis in enumerate(model.coordinates)}
+    known |= {parameter.name: parameter.guess for parameter in model.parameters if parameter.guess}
+    names = [*model.states, *(parameter.name for parameter in model.parameters), *model.functions]
+    balances = [
+        *model.equations,
+        *(condition.expression for condition in model.conditions),
+        *(model.quantities[name].expression - size for name, size in sizes.items() if name not in model.states),
+    ]
+    typical = dict(zip(model.coordinates, np.exp(np.log(lengths).mean(axis=0)), strict=True))
+    magnitudes = Magnitudes(balances, known, spreads, typical, [name for name in names if name not in known])
+    return Scales(surveys, lengths, spreads, noise, model.states, magnitudes)

@@ -1,0 +1,88 @@
+"""The networks of one fit as they stand, and the steps that change them."""
+
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from pinnpoint.data.observations import Series
+from pinnpoint.numerics import Floats
+from pinnpoint.objectives.collocation import Collocation, NetworkSolution
+from pinnpoint.objectives.noise import data_weights
+from pinnpoint.objectives.objective import Objective
+from pinnpoint.objectives.terms import Sampler, data_term
+from pinnpoint.objectives.unknowns import Unknowns
+from pinnpoint.optimise.levenberg import Iterate, minimise
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Networks:
+    solutions: tuple[NetworkSolution, ...]  # one for each experiment
+    shared: Floats
+    levels: Mapping[str, float]  # the noise of each measured quantity; only their ratios matter
+    physics_weight: float = 0.0  # at zero the equations are left out
+    damping: float = 1e-3
+    data_per_weight: float = 4.0  # a dense field is thinned to so many observations in a patch
+    trust: Mapping[tuple[int, str], Callable[[Floats], Floats]] = field(default_factory=dict)  # by time
+
+    @property
+    def unknowns(self) -> Unknowns:
+        return self.solutions[0].unknowns
+
+    @property
+    def patches(self) -> int:
+        return sum(len(solution.weights) for solution in self.solutions)
+
+    @property
+    def x(self) -> Floats:
+        return np.concatenate([*(solution.weights.ravel() for solution in self.solutions), self.shared])
+
+    def with_unknowns(self, unknowns: Unknowns, shared: Floats) -> "Networks":
+        solutions = (replace(s, unknowns=unknowns, shared=shared[unknowns.columns(i)]) for i, s in enumerate(self.solutions))
+        return replace(self, solutions=tuple(solutions), shared=shared)
+
+    def objective(self, rng: np.random.Generator) -> Objective:
+        """The loss on freshly drawn points. Every term is a mean square over a patch, summed over the patches."""
+        problem, parts = self.unknowns.problem, []
+        data = [[self._thinned(solution, series) for series in solution.experiment.series] for solution in self.solutions]
+        weights = data_weights(self.unknowns, data, self.levels, self.patches * len(problem.measured))
+        for index, solution in enumerate(self.solutions):
+            terms = []
+            for series, own in zip(data[index], weights[index], strict=True):
+                trust = self.trust[index, series.name](series.points[:, 0]) if (index, series.name) in self.trust else 1
+                terms.append(data_term(problem.model, series, own * trust, problem.noise == "relative"))
+            terms += Sampler(solution, rng, self.physics_weight, self.physics_weight > 0).terms()
+            parts.append(Collocation(solution, terms))
+        return Objective(parts, self.unknowns)
+
+    def trained(
+        self, objective: Objective, steps: int, tolerance: float, enough: Callable[[Iterate], bool]
+    ) -> "Stage":
+        end = minimise(objective, self.x, steps, tolerance, self.damping, patience=3, enough=enough)
+        solutions = (replace(s, weights=w) for s, w in zip(self.solutions, objective.weights(end.x), strict=True))
+        moved = replace(self, solutions=tuple(solutions), damping=min(end.damping * 10, 1e-3))
+        return Stage(moved.with_unknowns(self.unknowns, objective.shared(end.x)), objective, end)
+
+    def _thinned(self, solution: NetworkSolution, series: Series) -> Series:
+        """The same choice at every stage, and a superset when more are wanted."""
+        most = int(self.data_per_weight * solution.field.perceptron.size / len(solution.experiment.series) ** 0.5)
+        if len(series) <= most or self.unknowns.problem.model.is_ode:
+            return series
+        order = np.random.default_rng(0).permutation(len(series))
+        owners = solution.field.cover.owners(series.points)[order]
+        return series.take(np.sort(np.concatenate([order[owners == p][:most] for p in range(len(solution.weights))])))
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """The networks at the end of some training, with the loss that they were trained on."""
+
+    networks: Networks
+    objective: Objective
+    end: Iterate
+
+    def cost(self, *kinds: str) -> float:
+        return sum(float(rows @ rows) for block, rows in self.objective.split(self.end.residual) if block.kind in kinds)

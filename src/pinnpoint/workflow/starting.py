@@ -1,0 +1,81 @@
+"""Networks to start from: a smooth fit of the data alone, and the unknowns that its derivatives suggest."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from pinnpoint.data.domain import Box
+from pinnpoint.networks.ansatz import Ansatz, build_ansatz
+from pinnpoint.networks.functions import FunctionNetwork
+from pinnpoint.numerics import Floats
+from pinnpoint.objectives.collocation import NetworkSolution
+from pinnpoint.objectives.matching import Matching
+from pinnpoint.objectives.noise import first_levels
+from pinnpoint.objectives.objective import Objective
+from pinnpoint.objectives.unknowns import Unknowns
+from pinnpoint.optimise.levenberg import Iterate
+from pinnpoint.problem.problem import Problem
+from pinnpoint.problem.scales import Scales
+from pinnpoint.workflow.guessing import match_derivatives
+from pinnpoint.workflow.layout import choose_perceptron, lay_out, scaled_field, within
+from pinnpoint.workflow.networks import Networks, Stage
+
+
+def untrained(problem: Problem, scales: Scales, method: str, rng: np.random.Generator) -> Networks:
+    covers = lay_out(problem, scales, method)
+    perceptron, unknowns, solutions = choose_perceptron(problem, scales, covers), Unknowns(problem, scales), []
+    for index, (experiment, cover) in enumerate(zip(problem.experiments, covers, strict=True)):
+        field = scaled_field(problem, scales, index, cover, perceptron)
+        hard = problem.training.conditions == "hard"
+        ansatz = build_ansatz(problem.model, experiment, scales.lengths[index]) if hard else Ansatz()
+        is_lifted = np.array([state in ansatz.forms for state in problem.model.states])
+        field = replace(field, offsets=np.where(is_lifted, 0, field.offsets))
+        weights = np.array([perceptron.initial(rng) for _ in cover.cells])
+        solutions.append(NetworkSolution(unknowns, within(experiment, cover.domain), field, ansatz, weights, np.zeros(0)))
+    networks = Networks(tuple(solutions), np.zeros(0), first_levels(unknowns))
+    return with_function_networks(networks, rng, trained=False)
+
+
+def with_function_networks(networks: Networks, rng: np.random.Generator, trained: bool = True) -> Networks:
+    """Give each unknown function a fresh network over the range of its arguments, and draw the unknowns anew."""
+    unknowns, found, start = networks.unknowns, {}, 0
+    for name, function in unknowns.problem.model.functions.items():
+        arguments = arguments_of(networks, name) if trained else np.outer([-1, 1], [unknowns.scales.of(a) for a in function.calls[0]])
+        found[name] = FunctionNetwork.over(arguments, unknowns.scales.of(name), start)
+        start += found[name].perceptron.size
+    unknowns = replace(unknowns, networks=found)
+    return networks.with_unknowns(unknowns, unknowns.draw(rng, 0))
+
+
+def smoothed(networks: Networks, rng: np.random.Generator, watch: Callable[[Iterate], bool]) -> Stage:
+    """Fit the data alone, and stop at the noise: beyond it the derivatives only get worse."""
+    objective, scales = networks.objective(rng), networks.unknowns.scales
+    relative = networks.unknowns.problem.noise == "relative"
+    floor = 0.0
+    for block in objective.blocks:
+        if block.series:
+            noise = scales.noise[block.name] / (scales.of(block.name) if relative else 1)
+            floor += float(block.weights @ block.weights) * noise**2
+    floor = min(floor, networks.patches * 0.02**2) if False else floor
+    return networks.trained(objective, 25, 0.1, lambda now: watch(now) or now.cost < floor)
+
+
+def first_guesses(networks: Networks, rng: np.random.Generator) -> list[Floats]:
+    unknowns, parts = networks.unknowns, []
+    for solution, experiment in zip(networks.solutions, unknowns.problem.experiments, strict=True):
+        points = informed_points(solution)
+        parts.append(Matching(unknowns, experiment, unknowns.problem.measured, solution.evaluate, points))
+    return match_derivatives(parts, unknowns, rng)
+
+
+def informed_points(solution: NetworkSolution, most: int = 1500) -> Floats:
+    """Where the data are, and so where the networks can be believed."""
+    points = np.concatenate([series.points for series in solution.experiment.series])
+    return np.random.default_rng(0).permutation(points)[:most]
+
+
+def arguments_of(networks: Networks, name: str) -> Floats:
+    """The values that an unknown function's arguments take where there are data, a row for each point."""
+    calls = networks.unknowns.problem.model.functions[name].calls
+    return np.concatenate([s.evaluate(call, informed_points(s)) for s in networks.solutions for call in calls])
