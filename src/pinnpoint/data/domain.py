@@ -26,15 +26,23 @@ class Box:
         return 1e-9 * self.size + 1e-13 * np.abs(self.centre)
 
     def contains(self, points: Floats) -> Mask:
-        return np.all((points >= self.low - self.tolerance) & (points <= self.high + self.tolerance), axis=-1)
+        slack = self.tolerance if np.isfinite(self.size).all() else 1e-12 * np.abs(points)
+        return np.all((points >= self.low - slack) & (points <= self.high + slack), axis=-1)
+
+    def intersect(self, other: "Box") -> "Box":
+        """Its size is negative along any axis on which the two do not meet."""
+        return Box(np.maximum(self.low, other.low), np.minimum(self.high, other.high))
 
     def between(self, axis: int, low: float, high: float) -> "Box":
         """The box with other ends along one axis. Equal ends make a face."""
         chosen = np.arange(len(self.low)) == axis
         return Box(np.where(chosen, low, self.low), np.where(chosen, high, self.high))
 
-    def sample(self, count: int, rng: np.random.Generator) -> Floats:
-        """Evenly spread points: a Kronecker sequence with a random shift. A box with no extent is one point."""
+    def sample(self, count: int, rng: np.random.Generator, crowding: float = 0.0) -> Floats:
+        """Evenly spread points: a Kronecker sequence with a random shift. A box with no extent is one point.
+
+        With `crowding` up to one they gather at the edges, like Chebyshev nodes, where a fit is otherwise loosest.
+        """
         open_axes = np.flatnonzero(self.size > 0)
         if not open_axes.size:
             return self.low[None]
@@ -43,4 +51,5 @@ class Box:
             ratio = (1 + ratio) ** (1 / (open_axes.size + 1))
         steps = np.zeros(len(self.low))
         steps[open_axes] = ratio ** -np.arange(1.0, open_axes.size + 1)
-        return self.low + self.size * ((rng.random(len(steps)) + np.arange(count)[:, None] * steps) % 1)
+        even = (rng.random(len(steps)) + np.arange(count)[:, None] * steps) % 1
+        return self.low + self.size * ((1 - crowding) * even + crowding * np.sin(np.pi / 2 * even) ** 2)

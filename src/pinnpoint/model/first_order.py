@@ -1,4 +1,4 @@
-"""An ODE system solved for its highest derivatives, as an integrator needs it."""
+"""Equations solved for their highest derivatives along the first coordinate, as an integrator needs them."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -16,26 +16,32 @@ class FirstOrder:
     axis: str
 
     def reduce(self, expression: sp.Expr) -> sp.Expr:
-        """The expression in terms of the variables alone."""
+        """The expression without the highest derivatives."""
         pairs = zip(map(unpack, self.variables), self.rates, strict=True)
         return expression.xreplace({symbol(name, axes + self.axis): rate for (name, axes), rate in pairs})
 
 
 def phase_variables(model: Model) -> tuple[sp.Symbol, ...]:
-    """What an ODE needs initial values for."""
+    """What the equations need initial values for."""
     axis = model.coordinates[0]
     return tuple(symbol(state, axis * k) for state in model.states for k in range(model.order(state, axis)))
 
 
 def first_order(model: Model) -> FirstOrder | None:
-    """None unless the equations are ODEs, linear in their highest derivatives and solvable for them."""
-    if not model.is_ode or not all(model.order(state, model.coordinates[0]) for state in model.states):
+    """None unless the equations are linear in their highest derivatives, and can be solved for them."""
+    axis = model.coordinates[0]
+    if not all(model.order(state, axis) for state in model.states):
         return None
-    system = _solve(model.equations, phase_variables(model), model.coordinates[0])
-    used = [*(q.expression for q in model.quantities.values()), *(c.expression for c in model.conditions)]
-    if system is None or not set(partials(map(system.reduce, used), model.states)) <= set(system.variables):
+    system = _solve(model.equations, phase_variables(model), axis)
+    if system is None:
         return None
-    return system
+    used = [
+        *system.rates,
+        *(q.expression for q in model.quantities.values()),
+        *(c.expression for c in model.conditions),
+    ]
+    left = {partial for partial in partials(map(system.reduce, used), model.states) if axis in unpack(partial)[1]}
+    return system if left <= set(system.variables) else None
 
 
 @lru_cache(maxsize=64)

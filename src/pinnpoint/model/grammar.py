@@ -94,4 +94,6 @@ def _located(label: str, text: str, position: int | None, cause: str) -> InputEr
     if position is None:
         return InputError(f"{label}: {cause}\n    {text}")
     start = max(0, position - 60)
-    return InputError(f"{label}, column {position + 1}: {cause}\n    {text[start:start + 100]}\n    {' ' * (position - start)}^")
+    return InputError(
+        f"{label}, column {position + 1}: {cause}\n    {text[start : start + 100]}\n    {' ' * (position - start)}^"
+    )

@@ -47,6 +47,11 @@ class Condition:
     place: dict[str, float]
     measured: str | None = None  # the quantity whose measurements `data` stands for
 
+    @property
+    def profile(self) -> str:
+        """The name of the input that holds those measurements."""
+        return f"data in {self.text}"
+
 
 @dataclass(frozen=True)
 class Model:

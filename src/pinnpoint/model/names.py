@@ -62,7 +62,9 @@ def classify(
         used |= set(available)
         if not used & set(free) - {"t"}:
             raise InputError("lap, grad and div need a space coordinate (x, y or z) in the data or in [domain].")
-    coordinates = [axis for axis in free if axis in used] or [axis for axis in free if axis in available][:1] or free[:1]
+    coordinates = (
+        [axis for axis in free if axis in used] or [axis for axis in free if axis in available][:1] or free[:1]
+    )
     if not coordinates:
         raise InputError("t, x, y and z all name something else, so no coordinate is left to differentiate by.")
     return Names(tuple(coordinates), states, derived, equations, declared)
@@ -73,7 +75,9 @@ def _spelling(line: Line, node: Node, prime: str, declared: Collection[str]) -> 
     if node.data == "leibniz" and (match := LEIBNIZ.fullmatch(word)):
         above, below = (unicodedata.digit(match[i][-1]) if match[i] else 1 for i in (1, 4))
         if above != below:
-            raise line.error(f"the orders above and below differ. Write (d{match[2]}/d{match[3]})^2 for a square.", node)
+            raise line.error(
+                f"the orders above and below differ. Write (d{match[2]}/d{match[3]})^2 for a square.", node
+            )
         return match[2], match[3] * above
     if (stem := word.rstrip(_PRIMES)) != word:
         return stem, prime * (len(word) - len(stem))

@@ -29,9 +29,14 @@ def read_model(
     periodic = [line for line in conditions if line.tree.data == "call" and line.tree.children[0] == "periodic"]
     stated = tuple(_condition(translator, line) for line in conditions if line not in periodic)
 
-    for table, keys, used in (("parameters", declared, translator.plain), ("functions", functions, translator.functions)):
+    for table, keys, used in (
+        ("parameters", declared, translator.plain),
+        ("functions", functions, translator.functions),
+    ):
         if unused := [key for key in keys if key not in used]:
-            raise InputError(f"[{table}] lists '{unused[0]}', which no equation uses. {suggest(unused[0], used, table)}")
+            raise InputError(
+                f"[{table}] lists '{unused[0]}', which no equation uses. {suggest(unused[0], used, table)}"
+            )
     if both := [name for name in translator.functions if name in translator.plain]:
         raise InputError(f"'{both[0]}' is used as a constant and as a function. For a product, write {both[0]}*(...).")
     inputs = tuple(name for name in translator.plain if name in translator.columns)
@@ -61,7 +66,9 @@ def _difference(translator: Translator, line: Line) -> sp.Expr:
 def _equation(translator: Translator, line: Line) -> sp.Expr:
     residual = _difference(translator, line)
     if translator.places:
-        raise line.error("an equation holds everywhere, so it names no place. Is it a condition?", translator.places[0][0])
+        raise line.error(
+            "an equation holds everywhere, so it names no place. Is it a condition?", translator.places[0][0]
+        )
     derivatives = [p for p in partials([residual], translator.names.states) if unpack(p)[1]]
     if not derivatives:
         return residual

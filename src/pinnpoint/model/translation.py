@@ -230,7 +230,9 @@ class Translator:
         if set(texts) <= set(self.names.coordinates):
             return
         if word in self.columns:
-            raise line.error(f"'{word}' is a column of the data, not a function. For a product, write {word}*(...).", node)
+            raise line.error(
+                f"'{word}' is a column of the data, not a function. For a product, write {word}*(...).", node
+            )
         place = {}
         for argument, text in zip(arguments, texts, strict=True):
             if text in self.names.coordinates or texts == ["boundary"]:
@@ -275,7 +277,9 @@ class Translator:
             raise line.error("an argument is repeated.", node)
         known = self.functions.setdefault(word, UnknownFunction(word, names, ()))
         if len(names) != len(known.names):
-            raise line.error(f"elsewhere this is {word}({', '.join(known.names)}); the arguments differ in number.", node)
+            raise line.error(
+                f"elsewhere this is {word}({', '.join(known.names)}); the arguments differ in number.", node
+            )
         self.functions[word] = replace(known, calls=tuple(dict.fromkeys((*known.calls, values))))
         return Call(word, (0,) * len(values), *values)
 

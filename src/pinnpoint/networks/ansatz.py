@@ -52,7 +52,9 @@ def build_ansatz(model: Model, experiment: Experiment, lengths: Floats) -> Ansat
     return Ansatz(forms, frozenset(met))
 
 
-def _value(model: Model, experiment: Experiment, expression: sp.Expr, face: Box) -> tuple[str, int, float, sp.Expr] | None:
+def _value(
+    model: Model, experiment: Experiment, expression: sp.Expr, face: Box
+) -> tuple[str, int, float, sp.Expr] | None:
     """A condition as its state, axis, place and smooth value, if it is of that kind."""
     constants = {symbol(n): float(p.values[0]) for n, p in experiment.profiles.items() if len(p.values) == 1}
     expression = expression.xreplace(constants)
@@ -67,7 +69,9 @@ def _value(model: Model, experiment: Experiment, expression: sp.Expr, face: Box)
     return involved[0].name, index, place, value
 
 
-def _compatible(value: sp.Expr, axis: sp.Symbol, place: float, done: Sequence[tuple[sp.Symbol, float, sp.Expr]]) -> bool:
+def _compatible(
+    value: sp.Expr, axis: sp.Symbol, place: float, done: Sequence[tuple[sp.Symbol, float, sp.Expr]]
+) -> bool:
     """Whether a face's value agrees with those already built in where they meet. No smooth G exists if not."""
     for other_axis, other_place, other in done:
         gap = (value - other).subs({axis: place, other_axis: other_place})

@@ -23,6 +23,10 @@ class Interface:
     faces: tuple[Box, Box]
     patches: tuple[int, int] | None  # None where windows decide who speaks
 
+    def facing(self, points: Floats) -> Floats:
+        """The points of the second face that lie opposite some of the first."""
+        return np.where(np.arange(points.shape[1]) == self.axis, self.faces[1].low, points)
+
 
 @dataclass(frozen=True, eq=False)
 class Cover:
@@ -71,7 +75,7 @@ class Cover:
         domain = self.domain
         cells = self.cells if self.overlap == 1 else (domain,)
         for (i, below), (j, above) in product(enumerate(cells), repeat=2):
-            common = Box(np.maximum(below.low, above.low), np.minimum(below.high, above.high))
+            common = below.intersect(above)
             for axis, (end, start) in enumerate(zip(below.high, above.low, strict=True)):
                 wraps = axis in self.periodic and end == domain.high[axis] and start == domain.low[axis]
                 if (end == start or wraps) and np.delete(common.size > domain.tolerance, axis).all():

@@ -88,7 +88,11 @@ class Field:
         cover, parents = self.cover.split(cuts)
         weights = weights[parents]
         for patch, parent in enumerate(parents):
-            old, new, first = self.cover.support(parent), cover.support(patch), self.perceptron.layers(weights[patch])[0]
+            old, new, first = (
+                self.cover.support(parent),
+                cover.support(patch),
+                self.perceptron.layers(weights[patch])[0],
+            )
             first[:, -1] += first[:, :-1] @ (2 * (new.centre - old.centre) / old.size)
             first[:, :-1] *= new.size / old.size
         return replace(self, cover=cover, offsets=self.offsets[parents], gains=self.gains[parents]), weights

@@ -34,3 +34,11 @@ class FunctionNetwork:
         z = (xp.stack(xp.broadcast_arrays(*arguments), axis=-1) - np.array(self.centre)) / np.array(self.reach)
         found = self.perceptron.jet(xp, weights[self.weights], z, jets.closure([orders]))[orders]
         return found[..., 0] * self.size / np.prod(np.array(self.reach) ** orders)
+
+    def with_slopes(self, weights: Floats, arguments: Floats) -> tuple[Floats, Floats]:
+        """Values at rows of arguments, and their derivatives by all functions' weights, by complex steps."""
+        orders, slopes = (0,) * arguments.shape[1], np.zeros((len(arguments), len(weights)))
+        for index in range(self.weights.start, self.weights.stop):
+            stepped = weights + 1e-30j * (np.arange(len(weights)) == index)
+            slopes[:, index] = self(np, stepped, orders, *arguments.T).imag * 1e30
+        return self(np, weights, orders, *arguments.T), slopes

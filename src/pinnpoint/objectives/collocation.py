@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
 import sympy as sp
 
+from pinnpoint.data.domain import Box
 from pinnpoint.model.calculus import orders_of, partials, unpack
 from pinnpoint.model.model import Model
 from pinnpoint.networks import jets
@@ -50,6 +51,13 @@ class NetworkSolution:
     shared: Floats  # this experiment's view
 
     @property
+    def region(self) -> Box:
+        return self.field.cover.domain
+
+    def moved(self, weights: Floats, shared: Floats) -> "NetworkSolution":
+        return replace(self, weights=self.weights + weights, shared=self.shared + shared)
+
+    @cached_property
     def derivatives(self) -> tuple[Orders, ...]:
         """One jet serves every term, so that the networks compile once."""
         model = self.unknowns.problem.model
@@ -93,7 +101,10 @@ class _Group:
         self.starts = np.cumsum(counts)[:-1]
         points = np.concatenate([side.sites.points for side in sides])
         owners = np.concatenate(
-            [np.full(n, -1) if side.sites.owners is None else side.sites.owners for side, n in zip(sides, counts, strict=True)]
+            [
+                np.full(n, -1) if side.sites.owners is None else side.sites.owners
+                for side, n in zip(sides, counts, strict=True)
+            ]
         )
         self.by_point = field.stencil(points, derivatives, owners)
         # A gradient is needed for each row, and a point has as many rows as its term has expressions.

@@ -20,7 +20,9 @@ def data_weights(
 ) -> list[list[Floats]]:
     """One over each row's standard deviation, times one factor: a misfit as large as the signal costs `total`."""
     relative, spreads = unknowns.problem.noise == "relative", unknowns.scales.spreads
-    weights = [[np.full(len(s), 1 / levels[s.name]) if s.deviations is None else 1 / s.deviations for s in e] for e in data]
+    weights = [
+        [np.full(len(s), 1 / levels[s.name]) if s.deviations is None else 1 / s.deviations for s in e] for e in data
+    ]
     signal = sum(
         float(own @ own) * (1.0 if relative else spreads[series.name]) ** 2
         for experiment, found in zip(data, weights, strict=True)

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 import numpy as np
+import sympy as sp
 
+from pinnpoint.data.domain import Box
 from pinnpoint.data.observations import Series
 from pinnpoint.numerics import Floats
 from pinnpoint.objectives.unknowns import Unknowns
@@ -22,6 +24,21 @@ class Block:
     name: str
     weights: Floats
     series: Series | None = None  # for data, a value for each row
+    experiment: int = 0
+
+
+class Solution(Protocol):
+    """One experiment's states, as functions of the coordinates."""
+
+    @property
+    def region(self) -> Box:
+        """Where they are known."""
+
+    def evaluate(self, expressions: Sequence[sp.Expr], points: Floats) -> Floats:
+        """A row for each point, and a column for each expression."""
+
+    def moved(self, weights: Floats, shared: Floats) -> "Solution":
+        """The solution after these changes of its unknowns."""
 
 
 class Part(Protocol):
@@ -39,6 +56,9 @@ class Objective:
     def __init__(self, parts: Sequence[Part], unknowns: Unknowns) -> None:
         self.parts, self.unknowns, self.bounds = parts, unknowns, unknowns.bounds
         self.blocks = [block for part in parts for block in part.blocks]
+        for index, part in enumerate(parts):
+            for block in part.blocks:
+                block.experiment = index
         self._columns = [unknowns.columns(experiment) for experiment in range(len(parts))]
         self._first_patch = np.cumsum([0, *(part.shape[0] for part in parts)])
         self._overlaps: list[Overlap] | None = None
@@ -60,12 +80,12 @@ class Objective:
         return self.unknowns.scale(self.shared(x))
 
     def residual(self, x: Floats) -> Floats:
-        return np.concatenate([part.residual(*view) for part, view in zip(self.parts, self._views(x), strict=True)])
+        return np.concatenate([part.residual(*view) for part, view in zip(self.parts, self.views(x), strict=True)])
 
     def jacobian(self, x: Floats) -> Jacobian:
         shared = np.zeros((sum(len(block.weights) for block in self.blocks), len(self.unknowns)))
         pieces, row = [], 0
-        for index, (part, view) in enumerate(zip(self.parts, self._views(x), strict=True)):
+        for index, (part, view) in enumerate(zip(self.parts, self.views(x), strict=True)):
             dense, own = part.jacobian(*view)
             shared[row : row + len(dense), self._columns[index]] = dense
             pieces += [Piece(int(p.patch + self._first_patch[index]), p.rows + row, p.matrix) for p in own]
@@ -74,5 +94,6 @@ class Objective:
             self._overlaps = find_overlaps([piece.rows for piece in pieces])
         return Jacobian(shared, pieces, self._overlaps, int(self._first_patch[-1]), self.parts[0].shape[1])
 
-    def _views(self, x: Floats) -> Iterator[tuple[Floats, Floats]]:
+    def views(self, x: Floats) -> Iterator[tuple[Floats, Floats]]:
+        """What each experiment sees of a vector of unknowns."""
         return zip(self.weights(x), (self.shared(x)[columns] for columns in self._columns), strict=True)

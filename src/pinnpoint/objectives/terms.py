@@ -9,14 +9,16 @@ import sympy as sp
 
 from pinnpoint.data.domain import Box
 from pinnpoint.data.observations import Series
-from pinnpoint.model.calculus import Call, partials, symbol, unpack
+from pinnpoint.model.calculus import partials, symbol, unpack
 from pinnpoint.model.model import Model
 from pinnpoint.numerics import Floats
 from pinnpoint.objectives.collocation import NetworkSolution, Sites, Term
 from pinnpoint.objectives.objective import Block, Kind
 from pinnpoint.objectives.pointwise import OBSERVED
 
-POINTS_PER_WEIGHT = 2.5
+POINTS_PER_WEIGHT = 2.0
+CANDIDATES = 4  # for each point of the equations
+TIE = 0.3  # the weight of a jump or an unmet condition, against a misfit of the data
 
 
 def data_term(model: Model, series: Series, weights: Floats, relative: bool) -> Term:
@@ -51,15 +53,22 @@ class Sampler:
     solution: NetworkSolution
     rng: np.random.Generator
     weight: float
-    with_equations: bool = True  # without, only what ties a smooth fit of the data together
 
     def terms(self) -> list[Term]:
-        return [*([self.equations()] if self.with_equations else []), *self.interfaces(), *self.conditions()]
+        return [self.equations(), *self.interfaces(), *self.conditions()]
 
     def equations(self) -> Term:
-        count = self._count(len(self._model.coordinates))
-        points = np.concatenate([cell.sample(count, self.rng) for cell in self.solution.field.cover.cells])
-        return self._term("equation", "equations", self._model.equations, [Sites(points)], 1 / count)
+        """Even points, and from many more candidates those with the largest residual, each weighted by its area."""
+        count, cells = self._count(len(self._model.coordinates)), self.solution.field.cover.cells
+        points = np.concatenate([cell.sample(CANDIDATES * count, self.rng, 0.4) for cell in cells])
+        equations, weights = self._model.equations, self._row_weights(self._model.equations, Sites(points))
+        squares = np.sum((weights * self.solution.evaluate(equations, points)) ** 2, axis=1).reshape(len(cells), -1)
+        worst = squares > np.quantile(squares, 1 - 0.25 / CANDIDATES, axis=1, keepdims=True)
+        even = ~worst & (np.arange(squares.shape[1]) < count)
+        area = np.where(worst, 1, np.sum(~worst, axis=1, keepdims=True) / np.sum(even, axis=1, keepdims=True))
+        chosen = (worst | even).ravel()
+        weights = self.weight * weights[chosen] * np.sqrt(area.reshape(-1, 1)[chosen] / squares.shape[1])
+        return Term(Block("equation", "equations", weights.ravel()), equations, (Sites(points[chosen]),))
 
     def interfaces(self) -> Iterator[Term]:
         cover, model = self.solution.field.cover, self._model
@@ -67,27 +76,21 @@ class Sampler:
             points, owners, shares = [], [], []
             for interface in found:
                 near = self._on_face(interface.faces[0], pieces=interface.patches is None)
-                points.append(np.stack([near[0], near[0]]))
-                points[-1][1, :, axis] = interface.faces[1].low[axis]
+                points.append(np.stack([near[0], interface.facing(near[0])]))
                 owners.append(np.tile(interface.patches or (-1, -1), (len(near[0]), 1)).T)
                 shares.append(near[1])
             sides = [Sites(*side) for side in zip(np.hstack(points), np.hstack(owners), strict=True)]
             name = model.coordinates[axis]
-            matched = continuous_across(model, name)
-            if self.with_equations:
-                matched += model.equations
-            else:
-                matched = tuple(symbol(s, name * k) for s in model.states for k in range(min(2, model.order(s, name)) or 1))
-            yield self._term("interface", name, matched, sides, np.concatenate(shares))
+            matched = continuous_across(model, name) + model.equations
+            yield self._tie("interface", name, matched, sides, np.concatenate(shares))
 
     def conditions(self) -> Iterator[Term]:
         model = self._model
         for index, (expression, face, condition) in enumerate(self.solution.experiment.conditions(model)):
-            is_known = not expression.has(*model.constants, Call)
-            if index not in self.solution.ansatz.met and (self.with_equations or is_known):
+            if index not in self.solution.ansatz.met:
                 points, shares = self._on_face(face, pieces=True, density=3)
                 if len(points):
-                    yield self._term("condition", condition.text, (expression,), [Sites(points)], shares)
+                    yield self._tie("condition", condition.text, (expression,), [Sites(points)], shares)
 
     @property
     def _model(self) -> Model:
@@ -104,25 +107,22 @@ class Sampler:
         """Points on a face, perhaps cell by cell, and each one's share of the mean over its piece."""
         parts = [face]
         if pieces:
-            cut = (Box(np.maximum(face.low, c.low), np.minimum(face.high, c.high)) for c in self.solution.field.cover.cells)
+            cut = map(face.intersect, self.solution.field.cover.cells)
             slack = self.solution.field.cover.domain.tolerance
             parts = [p for p in cut if np.all(np.where(face.size > 0, p.size > slack, p.size >= -slack))]
-        drawn = [part.sample(density * self._count(np.count_nonzero(face.size)), self.rng) for part in parts]
+        drawn = [part.sample(density * self._count(np.count_nonzero(face.size)), self.rng, 0.8) for part in parts]
         shares = [np.full(len(points), 1 / len(points)) for points in drawn]
         return np.concatenate([np.zeros((0, len(face.low))), *drawn]), np.concatenate([[], *shares])
 
-    def _term(
-        self, kind: Kind, name: str, expressions: Sequence[sp.Expr], sides: list[Sites], shares: Floats | float
-    ) -> Term:
-        scales, sites = self.solution.unknowns.scales, sides[0]
-        squares = np.tile([scales.variation(expression) ** 2 for expression in expressions], (len(sites.points), 1))
-        # Where the field is sharp the terms are large, and so may be what is left of their balance.
-        for column, expression in enumerate(expressions):
-            terms = [t for t in sp.Add.make_args(expression) if any(unpack(p)[1] for p in partials([t], self._model.states))]
-            if terms and self.with_equations:
-                squares[:, column] += np.mean(self.solution.evaluate(terms, sites.points, sites.owners) ** 2, axis=1)
-        weight = self.weight if kind == "equation" else TIE * max(self.weight, 1.0) * (1 if self.with_equations else 0.1)
-        weights = weight * np.sqrt(np.reshape(shares, (-1, 1)) / squares)
+    def _tie(self, kind: Kind, name: str, expressions: Sequence[sp.Expr], sides: list[Sites], shares: Floats) -> Term:
+        weights = max(TIE, self.weight) * np.sqrt(shares[:, None]) * self._row_weights(expressions, sides[0])
         return Term(Block(kind, name, weights.ravel()), tuple(expressions), tuple(sides))
 
-TIE = 1.0
+    def _row_weights(self, expressions: Sequence[sp.Expr], sites: Sites) -> Floats:
+        """One over each expression's size. Where the field is sharp its terms are large, and so may be their error."""
+        scales, states = self.solution.unknowns.scales, self._model.states
+        squares = np.tile([scales.variation(expression) ** 2 for expression in expressions], (len(sites.points), 1))
+        for column, expression in enumerate(expressions):
+            if terms := [t for t in sp.Add.make_args(expression) if any(unpack(p)[1] for p in partials([t], states))]:
+                squares[:, column] += np.mean(self.solution.evaluate(terms, sites.points, sites.owners) ** 2, axis=1)
+        return squares**-0.5

@@ -53,14 +53,20 @@ class Unknowns:
         """A start: guesses or natural sizes, scattered over `spread` decades and, if scattered, some negated."""
         count, (lower, upper) = len(self.entries), self.bounds
         values = self.natural.copy()
-        values[:count] = [size if p.guess is None else p.guess for (p, _), size in zip(self.entries, values, strict=False)]
+        values[:count] = [
+            size if p.guess is None else p.guess for (p, _), size in zip(self.entries, values, strict=False)
+        ]
         # A constant with a value in each experiment is scattered alike in all.
         factors = {
             p: 10 ** (spread * rng.normal()) * (-1 if rng.random() < min(0.2, spread / 5) else 1)
             for p in self.problem.model.parameters
         }
         values[:count] *= [factors[parameter] for parameter, _ in self.entries]
-        values = np.where(((values < lower) & (lower >= 0)) | ((values > upper) & (upper <= 0)), np.copysign(values, lower + 1e-300), values)
+        values = np.where(
+            ((values < lower) & (lower >= 0)) | ((values > upper) & (upper <= 0)),
+            np.copysign(values, lower + 1e-300),
+            values,
+        )
         for i in np.flatnonzero((values <= lower) | (values >= upper)):
             near = lower[i] if values[i] <= lower[i] else upper[i]
             room = min(upper[i] - lower[i], max(abs(near), self.natural[i]))

@@ -21,8 +21,11 @@ class Factor:
         """Raises LinAlgError where the damping is too small for the rounding."""
         self._last = last = max(gram)[0]
         self._size = len(gram[0, 0]) if last else 0
+        self._shared = len(shared_damping)
         self._order = _elimination_order(tuple(sorted(key for key in gram if key[1] < last)), last)
         rank = {node: k for k, (node, _) in enumerate(self._order)}
+        if not self._shared:  # LAPACK refuses empty blocks
+            self._order = [(node, later[:-1]) for node, later in self._order[:-1]]
         # Lower blocks (row, column), in Fortran order so that BLAS works in place.
         blocks = {
             (j, i) if rank[i] <= rank[j] else (i, j): np.array(b.T if rank[i] <= rank[j] else b, order="F")
@@ -56,16 +59,15 @@ class Factor:
             parts[node] = lapack.dtrtrs(self._blocks[node, node], parts[node], lower=1)[0]
             for i in later:
                 parts[i] -= self._blocks[i, node] @ parts[node]
-        parts[-1] = lapack.dtrtrs(self._blocks[self._last, self._last], parts[-1], lower=1, trans=1)[0]
-        return self._back_substitute(parts)
+        return self._back_substitute(parts, self._order)
 
     def response(self) -> Floats:
         """A column for each shared unknown: a unit change of it, and the change of the weights that best follows."""
-        count = len(self._blocks[self._last, self._last])
-        return self._back_substitute([*(np.zeros((self._size, count)) for _ in range(self._last)), np.eye(count)])
+        parts = [*(np.zeros((self._size, self._shared)) for _ in range(self._last)), np.eye(self._shared)]
+        return self._back_substitute(parts, self._order[:-1] if self._shared else [])
 
-    def _back_substitute(self, parts: list[Floats]) -> Floats:
-        for node, later in reversed(self._order[:-1]):
+    def _back_substitute(self, parts: list[Floats], order: list[tuple[int, list[int]]]) -> Floats:
+        for node, later in reversed(order):
             rest = parts[node] - sum(self._blocks[i, node].T @ parts[i] for i in later)
             parts[node] = lapack.dtrtrs(self._blocks[node, node], rest, lower=1, trans=1)[0]
         return np.concatenate(parts)

@@ -17,8 +17,8 @@ from pinnpoint.model.reading import read_model
 from pinnpoint.model.translation import DATA
 from pinnpoint.numerics import Ints
 from pinnpoint.problem.columns import Columns, lookalikes, match_columns
-from pinnpoint.problem.experiments import profile_name, read_experiment
-from pinnpoint.problem.problem import START, Experiment, Label, Problem
+from pinnpoint.problem.experiments import read_experiment
+from pinnpoint.problem.problem import START, Experiment, Label, Problem, describe_label
 from pinnpoint.problem.spec import Bounds, Spec, listed
 
 
@@ -116,14 +116,10 @@ def _problem(
     )
 
 
-def describe_label(label: Label) -> str:
-    return ", ".join(f"{name} = {value}" for name, value in label.items())
-
-
 def _with_profiles(model: Model) -> Model:
     """Give each condition's `data` an input of its own."""
-    conditions = [replace(c, expression=c.expression.xreplace({DATA: symbol(profile_name(c))})) for c in model.conditions]
-    names = [profile_name(condition) for condition in conditions if condition.measured]
+    conditions = [replace(c, expression=c.expression.xreplace({DATA: symbol(c.profile)})) for c in model.conditions]
+    names = [condition.profile for condition in conditions if condition.measured]
     return replace(model, conditions=tuple(conditions), inputs=(*model.inputs, *names))
 
 

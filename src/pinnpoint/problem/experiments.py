@@ -17,11 +17,6 @@ from pinnpoint.problem.problem import Experiment, Label
 from pinnpoint.problem.spec import Spec
 
 
-def profile_name(condition: Condition) -> str:
-    """The input that `data` stands for in a condition."""
-    return f"data in {condition.text}"
-
-
 def read_experiment(
     model: Model, spec: Spec, columns: Columns, table: Selection, rows: Ints, label: Label
 ) -> tuple[Experiment, int, list[str]]:
@@ -46,7 +41,7 @@ def read_experiment(
     profiles = {name: _input(name, points, table.values[column][rows]) for name, column in columns.inputs.items()}
     for condition in model.conditions:
         if condition.measured:
-            profiles[profile_name(condition)] = _measured_profile(model, condition, placed, domain)
+            profiles[condition.profile] = _measured_profile(model, condition, placed, domain)
     stated = [c.place[axis] for c in model.conditions if (axis := model.coordinates[0]) in c.place]
     start = min(*stated, *(series.points[:, 0].min() for series in inside), np.inf)
     return Experiment(tuple(inside), domain, float(start), profiles, label), given, warnings
@@ -105,7 +100,9 @@ def _domain(model: Model, stated: Mapping[str, tuple[float, float]], points: Flo
         for condition in placed:
             value = condition.place[axis]
             if not low - slack <= value <= high + slack:
-                raise InputError(f"The condition '{condition.text}' lies outside the domain, {axis} = [{low:g}, {high:g}].")
+                raise InputError(
+                    f"The condition '{condition.text}' lies outside the domain, {axis} = [{low:g}, {high:g}]."
+                )
             if partials([condition.expression], ["normal"]) and low + slack < value < high - slack:
                 raise InputError(f"'{condition.text}' has no outward normal: {axis} ends at {low:g} and {high:g}.")
         ends.append((low, high))

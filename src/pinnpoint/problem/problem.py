@@ -72,3 +72,7 @@ class Problem:
 
     def inputs_in(self, expressions: list[sp.Expr]) -> list[sp.Symbol]:
         return partials(expressions, self.model.inputs)
+
+
+def describe_label(label: Label) -> str:
+    return ", ".join(f"{name} = {value}" for name, value in label.items())

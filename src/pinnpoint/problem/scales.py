@@ -1,12 +1,12 @@
 """The sizes by which everything is made of order one, all taken from the data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import sympy as sp
 
 from pinnpoint.data.survey import Survey, survey
-from pinnpoint.model.calculus import unpack
+from pinnpoint.model.calculus import symbol, unpack
 from pinnpoint.model.compiler import slope
 from pinnpoint.model.magnitudes import Magnitudes
 from pinnpoint.numerics import Floats, rms
@@ -19,6 +19,7 @@ class Scales:
     lengths: tuple[Floats, ...]  # for each experiment, along each coordinate
     spreads: dict[str, float]  # by measured quantity
     noise: dict[str, float]  # by measured quantity, found without the equation
+    of_logarithms: dict[str, tuple[float, float]]  # the noise and spread that relative noise is judged by
     states: tuple[str, ...]
     of: Magnitudes  # the natural size of any name or expression
 
@@ -46,6 +47,22 @@ def find_scales(problem: Problem, surveys: tuple[dict[str, Survey], ...] | None 
         {name: rms(np.array([getattr(s[name], key) for s in surveys if name in s])) for name in problem.measured}
         for key in ("size", "spread", "noise")
     )
+    logarithms = {}
+    for name in problem.measured if problem.noise == "relative" else ():
+        logged = [
+            survey(replace(s, values=np.log(s.values)), e.domain)
+            for e in experiments
+            for s in e.series
+            if s.name == name
+        ]
+        logarithms[name] = rms(np.array([s.noise for s in logged])), rms(np.array([s.spread for s in logged]))
+    for state in model.states:
+        # Sensors that read a state at some places tell how much it varies.
+        readings = [
+            s.values for e in experiments for s in e.series if model.quantities[s.name].expression == symbol(state)
+        ]
+        if readings and state not in spreads:
+            spreads[state] = float(np.concatenate(readings).std()) or 1.0
     known = sizes | {name: rms(np.concatenate([e.profiles[name].values for e in experiments])) for name in model.inputs}
     known |= {axis: float(experiments[0].domain.size[i]) / 2 for i, axis in enumerate(model.coordinates)}
     known |= {parameter.name: parameter.guess for parameter in model.parameters if parameter.guess}
@@ -57,4 +74,4 @@ def find_scales(problem: Problem, surveys: tuple[dict[str, Survey], ...] | None 
     ]
     typical = dict(zip(model.coordinates, np.exp(np.log(lengths).mean(axis=0)), strict=True))
     magnitudes = Magnitudes(balances, known, spreads, typical, [name for name in names if name not in known])
-    return Scales(surveys, lengths, spreads, noise, model.states, magnitudes)
+    return Scales(surveys, lengths, spreads, noise, logarithms, model.states, magnitudes)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from pinnpoint.data.domain import Box
-from pinnpoint.model.calculus import Call, partials
+from pinnpoint.model.calculus import Call, partials, symbol
 from pinnpoint.networks.cover import Cover
 from pinnpoint.networks.field import Field
 from pinnpoint.networks.perceptron import Perceptron
@@ -19,6 +19,7 @@ WIDTH = {1: 8, 2: 14, 3: 16, 4: 18}  # neurons in each of two hidden layers
 PATCHES = {1: 200, 2: 12, 3: 9, 4: 4}  # the most to start with; a larger field is fitted on a block
 OVERLAP = {1: 1.9, 2: 1.5, 3: 1.4, 4: 1.3}
 WIDEST = 36
+ZOOM = 0.7  # where only a block is fitted anyway, smaller patches cost nothing and are more accurate
 ENOUGH_DATA = 1500  # a block holds at least so many observations
 
 
@@ -42,10 +43,13 @@ def scaled_field(problem: Problem, scales: Scales, index: int, cover: Cover, per
     states = problem.model.states
     gains = np.tile([scales.spreads.get(state, scales.of(state) / 2) for state in states], (len(cover), 1))
     offsets = np.tile([scales.of(state) for state in states], (len(cover), 1))
-    for series in problem.experiments[index].series:
-        for patch in range(len(cover)) if series.name in states else ():
-            local, column = series.values[cover.support(patch).contains(series.points)], states.index(series.name)
-            local = local if len(local) > 2 else series.values
+    for column, state in enumerate(states):
+        readings = [
+            s for s in problem.experiments[index].series if problem.model.quantities[s.name].expression == symbol(state)
+        ]
+        for patch in range(len(cover)) if readings else ():
+            local = np.concatenate([s.values[cover.support(patch).contains(s.points)] for s in readings])
+            local = local if len(local) > 2 else np.concatenate([s.values for s in readings])
             offsets[patch, column], gains[patch, column] = local.mean(), max(local.std(), gains[patch, column] / 3)
     return Field(cover, perceptron, offsets, gains)
 
@@ -60,7 +64,11 @@ def _cover(problem: Problem, scales: Scales, index: int, method: str) -> Cover:
     dimension = len(model.coordinates)
     needed = np.maximum(domain.size / scales.lengths[index] / REACH[dimension], 1e-3)
     most = max(2, PATCHES[dimension] // len(problem.experiments))
-    counts = _trimmed(np.maximum(np.round(needed), 1).astype(int), min(most, 4) if method == "pinn" and dimension > 1 else most, model.coordinates)
+    counts = _trimmed(
+        np.maximum(np.round(needed), 1).astype(int),
+        min(most, 4) if method == "pinn" and dimension > 1 else most,
+        model.coordinates,
+    )
     if isinstance(training.patches, dict):
         counts = np.array([training.patches.get(axis, 1) for axis in model.coordinates])
     elif training.patches:
@@ -69,8 +77,10 @@ def _cover(problem: Problem, scales: Scales, index: int, method: str) -> Cover:
             counts[np.argmax(needed / counts)] += 1
     elif counts.prod() == 1:
         counts[np.argmax(needed)] = 2
-    block = _block(problem, scales, index, np.minimum(counts / needed, 1))
-    periodic = tuple(i for i, axis in enumerate(model.coordinates) if axis in model.periodic and block.size[i] == domain.size[i])
+    block = _block(problem, scales, index, np.where(needed > 1.5 * counts, ZOOM * counts / needed, 1))
+    periodic = tuple(
+        i for i, axis in enumerate(model.coordinates) if axis in model.periodic and block.size[i] == domain.size[i]
+    )
     overlap = (training.overlap or OVERLAP[dimension]) if method == "fbpinn" else 1.0
     return Cover.grid(block, [1] * dimension if method == "pinn" else counts.tolist(), overlap, periodic)
 
@@ -100,7 +110,9 @@ def _block(problem: Problem, scales: Scales, index: int, share: Floats) -> Box:
         return domain
     surveys = scales.surveys[index].values()
     probes = np.concatenate([survey.probes for survey in surveys])
-    activity = np.concatenate([np.sqrt(np.maximum(s.slopes, 0) @ scales.lengths[index] ** 2) / s.spread for s in surveys])
+    activity = np.concatenate(
+        [np.sqrt(np.maximum(s.slopes, 0) @ scales.lengths[index] ** 2) / s.spread for s in surveys]
+    )
     lows = domain.low + domain.size * (1 - share) * np.clip(rng.uniform(-0.1, 1.1, (200, len(share))), 0, 1)
     boxes = [Box(low, np.where(share == 1, domain.high, low + domain.size * share)) for low in lows]
     return max(boxes, key=lambda box: activity[box.contains(probes)].sum())

@@ -1,12 +1,12 @@
 """The networks of one fit as they stand, and the steps that change them."""
 
 import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from pinnpoint.data.observations import Series
+from pinnpoint.data.observations import Profile, Series
 from pinnpoint.numerics import Floats
 from pinnpoint.objectives.collocation import Collocation, NetworkSolution
 from pinnpoint.objectives.noise import data_weights
@@ -26,7 +26,7 @@ class Networks:
     physics_weight: float = 0.0  # at zero the equations are left out
     damping: float = 1e-3
     data_per_weight: float = 4.0  # a dense field is thinned to so many observations in a patch
-    trust: Mapping[tuple[int, str], Callable[[Floats], Floats]] = field(default_factory=dict)  # by time
+    trust: Mapping[tuple[int, str], Profile] = field(default_factory=dict)  # by experiment and quantity
 
     @property
     def unknowns(self) -> Unknowns:
@@ -41,26 +41,29 @@ class Networks:
         return np.concatenate([*(solution.weights.ravel() for solution in self.solutions), self.shared])
 
     def with_unknowns(self, unknowns: Unknowns, shared: Floats) -> "Networks":
-        solutions = (replace(s, unknowns=unknowns, shared=shared[unknowns.columns(i)]) for i, s in enumerate(self.solutions))
+        solutions = (
+            replace(s, unknowns=unknowns, shared=shared[unknowns.columns(i)]) for i, s in enumerate(self.solutions)
+        )
         return replace(self, solutions=tuple(solutions), shared=shared)
 
     def objective(self, rng: np.random.Generator) -> Objective:
         """The loss on freshly drawn points. Every term is a mean square over a patch, summed over the patches."""
         problem, parts = self.unknowns.problem, []
-        data = [[self._thinned(solution, series) for series in solution.experiment.series] for solution in self.solutions]
+        data = [
+            [self._thinned(solution, series) for series in solution.experiment.series] for solution in self.solutions
+        ]
         weights = data_weights(self.unknowns, data, self.levels, self.patches * len(problem.measured))
         for index, solution in enumerate(self.solutions):
             terms = []
             for series, own in zip(data[index], weights[index], strict=True):
-                trust = self.trust[index, series.name](series.points[:, 0]) if (index, series.name) in self.trust else 1
+                trust = self.trust[index, series.name].at(series.points) if (index, series.name) in self.trust else 1
                 terms.append(data_term(problem.model, series, own * trust, problem.noise == "relative"))
-            terms += Sampler(solution, rng, self.physics_weight, self.physics_weight > 0).terms()
+            if self.physics_weight:
+                terms += Sampler(solution, rng, self.physics_weight).terms()
             parts.append(Collocation(solution, terms))
         return Objective(parts, self.unknowns)
 
-    def trained(
-        self, objective: Objective, steps: int, tolerance: float, enough: Callable[[Iterate], bool]
-    ) -> "Stage":
+    def trained(self, objective: Objective, steps: int, tolerance: float, enough: Callable[[Iterate], bool]) -> "Stage":
         end = minimise(objective, self.x, steps, tolerance, self.damping, patience=3, enough=enough)
         solutions = (replace(s, weights=w) for s, w in zip(self.solutions, objective.weights(end.x), strict=True))
         moved = replace(self, solutions=tuple(solutions), damping=min(end.damping * 10, 1e-3))

@@ -5,14 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from pinnpoint.data.domain import Box
 from pinnpoint.networks.ansatz import Ansatz, build_ansatz
 from pinnpoint.networks.functions import FunctionNetwork
 from pinnpoint.numerics import Floats
 from pinnpoint.objectives.collocation import NetworkSolution
 from pinnpoint.objectives.matching import Matching
 from pinnpoint.objectives.noise import first_levels
-from pinnpoint.objectives.objective import Objective
 from pinnpoint.objectives.unknowns import Unknowns
 from pinnpoint.optimise.levenberg import Iterate
 from pinnpoint.problem.problem import Problem
@@ -32,7 +30,9 @@ def untrained(problem: Problem, scales: Scales, method: str, rng: np.random.Gene
         is_lifted = np.array([state in ansatz.forms for state in problem.model.states])
         field = replace(field, offsets=np.where(is_lifted, 0, field.offsets))
         weights = np.array([perceptron.initial(rng) for _ in cover.cells])
-        solutions.append(NetworkSolution(unknowns, within(experiment, cover.domain), field, ansatz, weights, np.zeros(0)))
+        solutions.append(
+            NetworkSolution(unknowns, within(experiment, cover.domain), field, ansatz, weights, np.zeros(0))
+        )
     networks = Networks(tuple(solutions), np.zeros(0), first_levels(unknowns))
     return with_function_networks(networks, rng, trained=False)
 
@@ -41,7 +41,11 @@ def with_function_networks(networks: Networks, rng: np.random.Generator, trained
     """Give each unknown function a fresh network over the range of its arguments, and draw the unknowns anew."""
     unknowns, found, start = networks.unknowns, {}, 0
     for name, function in unknowns.problem.model.functions.items():
-        arguments = arguments_of(networks, name) if trained else np.outer([-1, 1], [unknowns.scales.of(a) for a in function.calls[0]])
+        arguments = (
+            arguments_of(networks, name)
+            if trained
+            else np.outer([-1, 1], [unknowns.scales.of(a) for a in function.calls[0]])
+        )
         found[name] = FunctionNetwork.over(arguments, unknowns.scales.of(name), start)
         start += found[name].perceptron.size
     unknowns = replace(unknowns, networks=found)
@@ -55,10 +59,9 @@ def smoothed(networks: Networks, rng: np.random.Generator, watch: Callable[[Iter
     floor = 0.0
     for block in objective.blocks:
         if block.series:
-            noise = scales.noise[block.name] / (scales.of(block.name) if relative else 1)
+            noise = scales.of_logarithms[block.name][0] if relative else scales.noise[block.name]
             floor += float(block.weights @ block.weights) * noise**2
-    floor = min(floor, networks.patches * 0.02**2) if False else floor
-    return networks.trained(objective, 25, 0.1, lambda now: watch(now) or now.cost < floor)
+    return networks.trained(objective, 15, 0.1, lambda now: watch(now) or now.cost < floor)
 
 
 def first_guesses(networks: Networks, rng: np.random.Generator) -> list[Floats]:

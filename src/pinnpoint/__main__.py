@@ -1,0 +1,3 @@
+from pinnpoint.cli.app import app
+
+app(prog_name="pinnpoint")

@@ -1,0 +1,1 @@
+"""The command. Only this layer prints and exits."""

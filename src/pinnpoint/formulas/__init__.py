@@ -1,0 +1,1 @@
+"""From a learned function to a formula."""

@@ -1,0 +1,1 @@
+"""How far to trust an optimum, whichever objective it came from."""

@@ -1,0 +1,160 @@
+"""The shared unknowns at an optimum, with their covariance.
+
+Once the patches' weights are eliminated, any objective is a small dense least-squares problem in the shared unknowns.
+Their covariance is the sandwich H⁻¹ Jᵀ V J H⁻¹, where V holds each row's variance. That stays right when the rows
+are not weighted by their noise, as the physics rows never are.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.linalg import LinAlgError
+from scipy.special import stdtrit
+
+from pinnpoint.inference.misfit import Misfit, measure_misfit
+from pinnpoint.numerics import Floats, Mask, rms
+from pinnpoint.objectives.objective import Objective
+from pinnpoint.objectives.unknowns import Unknowns
+from pinnpoint.optimise.cholesky import Factor
+from pinnpoint.optimise.jacobian import Jacobian
+from pinnpoint.optimise.levenberg import Iterate
+
+FLAT = 1e-7  # a direction this much flatter than the steepest is lost in rounding
+NO_EFFECT = 1e-10  # of the signal
+DRAWS = 32
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    objective: Objective
+    end: Iterate
+    design: Floats  # the residual's derivatives by the shared unknowns, with the patches following
+    influence: Floats  # its pseudo-inverse: how each row moves the answer
+    misfits: dict[str, Misfit]
+    levels: dict[str, float]  # each measured quantity's noise, from the residuals
+    freedom: float  # degrees of freedom behind those levels; infinite where the noise is known
+    unit: float  # the variance of a weighted row of data
+    statistical: Floats  # the covariance that noise causes
+    shifts: Floats  # rows: how the answer moves with the physics weight and with more training
+    flat: Floats  # rows: directions in which the fit does not change
+    wobbles: Floats  # rows: changes of the whole vector whose outer products sum to its covariance
+
+    @property
+    def unknowns(self) -> Unknowns:
+        return self.objective.unknowns
+
+    @property
+    def values(self) -> Floats:
+        return self.objective.shared(self.end.x)
+
+    @property
+    def covariance(self) -> Floats:
+        return self.statistical + self.shifts.T @ self.shifts
+
+    @property
+    def errors(self) -> Floats:
+        return np.sqrt(np.diag(self.covariance))
+
+    @property
+    def is_flat(self) -> Mask:
+        return np.any(self.flat != 0, axis=0)
+
+    @property
+    def is_idle(self) -> Mask:
+        """Which unknowns have no effect at all."""
+        return np.linalg.norm(self.design, axis=0) * self.objective.scale(self.end.x) <= NO_EFFECT
+
+    @property
+    def quantile(self) -> float:
+        """How many standard errors make half a 95% interval."""
+        return float(stdtrit(min(self.freedom, 1e9), 0.975)) if self.freedom >= 0.5 else np.inf
+
+    def shifted(self, shift: Floats) -> "Estimate":
+        """With one more sign of the networks' own error counted in."""
+        return replace(self, shifts=np.vstack([self.shifts, shift]))
+
+
+def estimate(objective: Objective, end: Iterate) -> Estimate:
+    jacobian, rng = objective.jacobian(end.x), np.random.default_rng(0)
+    is_data = np.concatenate([np.full(len(block.weights), block.kind == "data") for block in objective.blocks])
+    design, absorbed, response = jacobian.shared, np.zeros(len(is_data)), np.eye(len(objective.unknowns))
+    if jacobian.patches:
+        factor = _patch_factor(jacobian, end.damping)
+        response = factor.response()
+        design = jacobian.dot(response)
+
+        def follow(rows: Floats) -> Floats:
+            return factor.solve(jacobian.transpose_dot(rows))
+
+        # Hutchinson's estimate of how much noise the patches soak up.
+        probes = rng.choice([-1.0, 1.0], (4, len(is_data))) * is_data
+        absorbed = np.mean([probe * jacobian.dot(follow(probe)) for probe in probes], axis=0)
+
+    influence, flat = _invert(np.where(np.isfinite(design), design, 0), objective.scale(end.x))
+    misfits = measure_misfit(objective, end.residual)
+    levels, freedom = _noise_levels(objective, misfits, absorbed + np.sum(design * influence.T, axis=1))
+    deviations = _row_deviations(objective, end.residual, levels, jacobian.patches > 0)
+    spread = np.linalg.qr((influence * deviations).T, mode="r")
+    wobbles, shifts = spread @ response.T, np.zeros((0, design.shape[1]))
+    if jacobian.patches:
+        draws = [follow(deviations * rng.normal(size=len(deviations))) / DRAWS**0.5 for _ in range(DRAWS)]
+        wobbles = np.vstack([wobbles, *draws])
+        shifts = -(influence[:, ~is_data] @ end.residual[~is_data])[None]  # by the log of the squared physics weight
+    unit = rms(deviations[is_data]) ** 2
+    return Estimate(
+        objective, end, design, influence, misfits, levels, freedom, unit, spread.T @ spread, shifts, flat, wobbles
+    )
+
+
+def _patch_factor(jacobian: Jacobian, damping: float) -> Factor:
+    """The factors with the shared unknowns held still, and as little damping as rounding allows."""
+    gram, damping = jacobian.gram(), min(damping, 1e-8)
+    while True:
+        try:
+            return Factor(gram, damping, 1e30 * (1e-30 + np.sum(jacobian.shared**2, axis=0)))
+        except LinAlgError:
+            damping *= 30
+
+
+def _invert(design: Floats, scale: Floats) -> tuple[Floats, Floats]:
+    """The pseudo-inverse, and the directions that it leaves out."""
+    norms = np.linalg.norm(design, axis=0)
+    matters = norms * scale > NO_EFFECT
+    norms = np.where(matters, norms, 1 / scale)
+    padded = np.vstack([design * matters / norms, np.zeros((max(len(scale) - len(design), 0), len(scale)))])
+    left, singular, right = np.linalg.svd(padded, full_matrices=False)
+    kept = singular > FLAT
+    flat = np.where(np.abs(right[~kept]) > 1e-3, right[~kept], 0) / norms
+    return (right[kept].T / singular[kept]) @ left[: len(design), kept].T / norms[:, None], flat
+
+
+def _noise_levels(
+    objective: Objective, misfits: Mapping[str, Misfit], leverage: Floats
+) -> tuple[dict[str, float], float]:
+    """Each level is the misfit over the degrees of freedom that the fit left to it."""
+    left = {name: float(misfit.count) for name, misfit in misfits.items()}
+    known = {block.name for block in objective.blocks if block.series and block.series.deviations is not None}
+    for block, rows in objective.split(leverage):
+        if block.series:
+            left[block.name] -= rows.sum()
+    estimated = [name for name in misfits if name not in known]
+    levels = {name: misfits[name].noise for name in known}
+    for pool in [[name] for name in estimated] if objective.unknowns.problem.noise == "separate" else [estimated]:
+        squares = sum(misfits[name].size ** 2 * misfits[name].count for name in pool)
+        level = np.sqrt(squares / max(sum(left[name] for name in pool), 0.5))
+        levels |= {name: max(float(level), 1e-12 * misfits[name].signal) for name in pool}
+    return levels, sum(left[name] for name in estimated) if estimated else np.inf
+
+
+def _row_deviations(objective: Objective, residual: Floats, levels: Mapping[str, float], is_soft: bool) -> Floats:
+    deviations = []
+    for block, rows in objective.split(residual):
+        if block.series is None:
+            deviations.append(np.full(len(rows), rms(rows) * is_soft))
+        elif block.series.deviations is None:
+            # A row that was given less weight is that much noisier.
+            deviations.append(np.full(len(rows), rms(block.weights) * levels[block.name]))
+        else:
+            deviations.append(block.weights * block.series.deviations)
+    return np.concatenate(deviations)

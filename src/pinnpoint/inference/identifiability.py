@@ -1,0 +1,141 @@
+"""Which constants the data pin down and, for the rest, what is determined instead."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+import sympy as sp
+
+from pinnpoint.inference.estimate import Estimate
+from pinnpoint.model.calculus import symbol
+from pinnpoint.model.compiler import slope
+from pinnpoint.numerics import Floats, Mask, rms
+from pinnpoint.objectives.objective import Solution
+from pinnpoint.optimise.levenberg import minimise
+
+
+@dataclass(frozen=True)
+class Combination:
+    """A product of powers, or a sum, of constants that are not determined one by one."""
+
+    members: tuple[int, ...]
+    coefficients: tuple[Fraction, ...]
+    is_product: bool
+    value: float
+    error: float
+
+    def text(self, names: Sequence[str]) -> str:
+        pairs = [(sp.Symbol(names[i]), sp.Rational(c)) for i, c in zip(self.members, self.coefficients, strict=True)]
+        expression = sp.Mul(*(s**c for s, c in pairs)) if self.is_product else sp.Add(*(c * s for s, c in pairs))
+        return str(expression).replace("**", "^")
+
+
+def determined(found: Estimate, ends: Floats, solutions: Sequence[Solution]) -> Mask:
+    """A constant is determined if its sign and order of magnitude are, or if it is known to be negligible."""
+    count = len(ends)
+    low, high = np.sort(np.abs(ends), axis=1).T
+    is_sharp = (np.sign(ends[:, 0]) == np.sign(ends[:, 1])) & (high < 20 * low) & np.isfinite(high)
+    verdict = is_sharp & ~found.is_flat[:count]
+    for index in np.flatnonzero(~is_sharp & np.isfinite(high) & ~found.is_flat[:count]):
+        verdict[index] = np.ptp(ends[index]) < _telling_size(found, int(index), verdict & is_sharp, solutions)
+    return verdict
+
+
+def _telling_size(found: Estimate, index: int, is_sharp: Mask, solutions: Sequence[Solution]) -> float:
+    """The value at which a constant's term would rival the well-known terms beside it."""
+    unknowns, model, sizes = found.unknowns, found.unknowns.problem.model, []
+    parameter, owner = unknowns.entries[index]
+    experiment, constant = unknowns.problem.experiments[owner or 0], symbol(parameter.name)
+    inside = experiment.domain.intersect(solutions[owner or 0].region)
+    points = inside.between(0, max(inside.low[0], experiment.start), inside.high[0]).sample(
+        200, np.random.default_rng(0)
+    )
+    sharp = [symbol(p.name) for (p, _), is_known in zip(unknowns.entries, is_sharp, strict=True) if is_known]
+    unsure = dict.fromkeys(set(model.constants) - set(sharp), sp.S.Zero)
+    quantities = [model.quantities[name].expression for name in unknowns.problem.measured]
+    for expression in (*model.equations, *quantities, *(e for e, _, _ in experiment.conditions(model))):
+        if expression.has(constant):
+            rivals = [term for term in sp.Add.make_args(expression) if not term.has(*unsure)]
+            rivals += [other * slope(expression, other) for other in sharp if expression.has(other)]
+            own, *others = map(rms, solutions[owner or 0].evaluate([slope(expression, constant), *rivals], points).T)
+            sizes.append(max(others, default=0.0) / max(own, 1e-300))
+    return float(np.nan_to_num(min(sizes, default=0.0)))
+
+
+def combinations(found: Estimate) -> list[Combination]:
+    """Simple products or sums that stay the same along the flat directions."""
+    flat, results = found.flat[:, : len(found.unknowns.entries)], []
+    for members in _clusters(_echelon(flat / found.objective.scale(found.end.x)[: flat.shape[1]]) != 0):
+        for is_product in (True, False):
+            if simple := _invariants(found, flat, members, is_product):
+                results += simple
+                break
+    return results
+
+
+def _invariants(found: Estimate, flat: Floats, members: list[int], is_product: bool) -> list[Combination]:
+    values = found.values[members]
+    if is_product and not values.all():
+        return []
+    units = values if is_product else np.ones(len(members))
+    free = _echelon(flat[:, members] / units)
+    rows = _echelon(np.linalg.svd(free)[2][len(free) :])
+    fractions = [[Fraction(entry).limit_denominator(4) for entry in row] for row in rows]
+    if not len(rows) or not np.allclose(np.array(fractions, float), rows, atol=2e-3) or np.abs(rows).max() > 6:
+        return []
+    # At equal values a product and a sum look alike, so take a long stride and see whether the fit stays.
+    x = found.end.x.copy()
+    stride = free.sum(axis=0) / np.abs(free.sum(axis=0)).max()
+    found.objective.shared(x)[members] = (
+        values * 1.5**stride if is_product else values + stride * np.abs(values).min() / 2
+    )
+    if not minimise(found.objective, x, 0, 0).cost < 1.05 * found.end.cost + 1e-9:
+        return []
+    results = []
+    for row, exact in zip(np.array(fractions, float), fractions, strict=True):
+        with np.errstate(invalid="ignore"):
+            value = float(np.prod(values**row) if is_product else row @ values)
+        gradient, used = row / units * (value if is_product else 1), np.flatnonzero(row)
+        error = float(np.sqrt(gradient @ found.covariance[np.ix_(members, members)] @ gradient))
+        results.append(
+            Combination(tuple(members[i] for i in used), tuple(exact[i] for i in used), is_product, value, error)
+        )
+    return results
+
+
+def _echelon(rows: Floats) -> Floats:
+    """The reduced row echelon form, less its zero rows."""
+    rows = rows / np.maximum(np.abs(rows).max(axis=1, keepdims=True, initial=0), 1e-300)
+    rank = 0
+    for column in range(rows.shape[1]):
+        if rank < len(rows) and abs(rows[pivot := rank + np.abs(rows[rank:, column]).argmax(), column]) > 1e-6:
+            rows[[rank, pivot]] = rows[[pivot, rank]]
+            rows[rank] /= rows[rank, column]
+            rows -= np.outer(rows[:, column] * (np.arange(len(rows)) != rank), rows[rank])
+            rank += 1
+    return np.where(np.abs(rows[:rank]) > 1e-6, rows[:rank], 0)
+
+
+def _clusters(involved: Mask) -> list[list[int]]:
+    """The sets of columns that rows link."""
+    groups: list[set[int]] = []
+    for row in involved:
+        linked = set(np.flatnonzero(row).tolist())
+        groups = [*(group for group in groups if not group & linked), linked.union(*(g for g in groups if g & linked))]
+    return [sorted(group) for group in groups]
+
+
+def rival_optima(found: Estimate, others: Sequence[Floats], ends: Floats) -> list[Floats]:
+    """Distinct optima that fit as well as the best, within the noise."""
+    rivals: list[Floats] = []
+    reach = np.maximum(
+        np.ptp(np.nan_to_num(ends, posinf=1e150, neginf=-1e150), axis=1), 1e-2 * np.abs(found.values[: len(ends)])
+    )
+    allowed = found.end.cost + min(found.quantile, 3) ** 2 * found.unit + 1e-14
+    for other in others:
+        if all(np.any(np.abs(other - known) > reach) for known in (found.values, *rivals)):
+            end = minimise(found.objective, other, 20, 1e-6, damping=1e-7, patience=1)
+            if end.cost <= allowed and all(np.any(np.abs(end.x - known) > reach) for known in (found.values, *rivals)):
+                rivals.append(end.x)
+    return rivals

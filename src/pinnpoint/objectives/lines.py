@@ -1,0 +1,155 @@
+"""The method of lines, for diffusive equations in one space coordinate whose conditions are all stated."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import factorial
+
+import numpy as np
+import sympy as sp
+
+from pinnpoint.model.calculus import partials, symbol, unpack
+from pinnpoint.model.compiler import slope
+from pinnpoint.model.first_order import FirstOrder
+from pinnpoint.model.model import Model
+from pinnpoint.numerics import Floats, Ints
+from pinnpoint.objectives.pointwise import Pointwise, compiled
+from pinnpoint.objectives.stepping import Stepper, Target
+from pinnpoint.objectives.unknowns import Unknowns
+from pinnpoint.problem.problem import Experiment
+
+STENCIL = 5  # nodes, for fourth-order differences
+RELAXATION = 1e8  # an edge node follows its condition this much faster than the data change
+
+
+@dataclass(frozen=True)
+class Posed:
+    """A problem in the form that the method of lines takes."""
+
+    rates: tuple[sp.Expr, ...]
+    initial: tuple[sp.Expr, ...]
+    edges: tuple[tuple[int, int, sp.Expr], ...]  # a node (0 or -1), the state that it fixes, and the condition
+
+
+def pose(model: Model, system: FirstOrder, experiment: Experiment) -> Posed | None:
+    """None unless each state has its initial profile and, if it diffuses, one condition at each end or a period."""
+    if len(model.coordinates) != 2 or system.axis != "t" or len(system.variables) != len(model.states):
+        return None
+    space, domain = model.coordinates[1], experiment.domain
+    initial, edges = {}, {}
+    for expression, face, _ in experiment.conditions(model):
+        expression = system.reduce(expression)
+        involved = sorted(partials([expression], model.states), key=lambda partial: len(unpack(partial)[1]))
+        (state, axes), factor = unpack(involved[-1]), expression.diff(involved[-1])
+        ends = [
+            node
+            for node, end in ((0, domain.low), (-1, domain.high))
+            if abs(face.low[1] - end[1]) <= domain.tolerance[1]
+        ]
+        if face.size[1] and face.high[0] == experiment.start and len(involved) == 1 and not axes and factor.is_number:
+            initial[state] = -expression.xreplace({involved[0]: sp.S.Zero}) / factor
+        elif face.size[0] and ends and len(axes) < 2 and (ends[0], state) not in edges:
+            edges[ends[0], state] = expression
+        else:
+            return None
+    orders = {state: model.order(state, space) for state in model.states}
+    needed = {(node, s) for node in (0, -1) for s in model.states if orders[s] and space not in model.periodic}
+    if set(initial) != set(model.states) or set(edges) != needed or not set(orders.values()) <= {0, 2}:
+        return None
+    found = tuple((node, model.states.index(state), condition) for (node, state), condition in edges.items())
+    return Posed(system.rates, tuple(initial[state] for state in model.states), found)
+
+
+class Lines:
+    def __init__(
+        self, unknowns: Unknowns, index: int, system: FirstOrder, posed: Posed, intervals: int, tolerance: float
+    ) -> None:
+        self._unknowns, self._system, self._posed, self._tolerance = unknowns, system, posed, tolerance
+        self._model, self._experiment = unknowns.problem.model, unknowns.problem.experiments[index]
+        domain, self._is_periodic = self._experiment.domain, bool(self._model.periodic)
+        self.region, self.constraints = domain.between(0, self._experiment.start, np.inf), list[tuple[Target, str]]()
+        self._gap = domain.size[1] / intervals
+        self._nodes = domain.low[1] + self._gap * np.arange(intervals + 1 - self._is_periodic)
+        if self._is_periodic:
+            # Taken alternately from both ends, a ring's neighbours stay close and its Jacobian stays banded.
+            self._nodes = np.column_stack([self._nodes, self._nodes[::-1]]).ravel()[:intervals]
+        self._stepper = Stepper(unknowns, index, [*posed.rates, *(condition for _, _, condition in posed.edges)])
+        self._haste = RELAXATION / unknowns.scales.lengths[index][0]
+        self._natural = unknowns.natural[unknowns.columns(index)]
+
+    def predict(self, targets: Sequence[Target], constants: Floats, slopes: bool) -> list[Floats]:
+        # Perturbed copies share every time step with the original, so their differences are smooth.
+        steps = 1e-6 * np.maximum(np.abs(constants), 1e-3 * self._natural)
+        copies = np.vstack([constants, constants + np.diag(steps)] if slopes else [constants]).T[..., None]
+        times, position = np.unique(np.concatenate([points[:, 0] for _, points in targets]), return_inverse=True)
+        path, tables = self._integrate(copies, times), []
+        for (expression, points), when in zip(
+            targets, np.split(position, np.cumsum([len(p) for _, p in targets])), strict=False
+        ):
+            nodes, weights = self._stencils(points[:, 1])
+            near = path[when[:, None], :, nodes].transpose(2, 0, 1, 3)
+            values = self._evaluator([self._system.reduce(expression)], weights)(near, points, copies)[0] + np.zeros(
+                near.shape[:2]
+            )
+            tables.append(np.vstack([values[:1], (values[1:] - values[0]) / steps[: len(values) - 1, None]]).T)
+        return tables
+
+    def _integrate(self, copies: Floats, times: Floats) -> Floats:
+        """As (times, copies, nodes, states)."""
+        posed, states = self._posed, self._model.states
+        shape, (nodes, weights) = (copies.shape[1], len(self._nodes), len(states)), self._stencils(self._nodes)
+        points = np.column_stack([np.full(len(self._nodes), self._experiment.start), self._nodes])
+        first = np.zeros(shape)
+        for state, profile in enumerate(self._evaluator(posed.initial, weights)(first[:, nodes], points, copies)):
+            first[..., state] = profile
+
+        # An edge node relaxes by Newton's rule towards the value at which its condition holds.
+        relaxed = []
+        for node, state, condition in posed.edges:
+            own = [symbol(states[state], self._model.coordinates[1] * order) for order in range(2)]
+            relaxed.append(
+                -self._haste
+                * condition
+                / sum(slope(condition, p) * float(weights[k, node, node]) for k, p in enumerate(own))
+            )
+        evaluate = self._evaluator([*posed.rates, *relaxed], weights)
+
+        def rates(values: Floats, time: float) -> Floats:
+            points[:, 0] = time
+            found, change = evaluate(values.reshape(shape)[:, nodes], points, copies), np.empty(shape)
+            for state in range(len(states)):
+                change[..., state] = found[state]
+            for (node, state, _), rate in zip(posed.edges, found[len(states) :], strict=True):
+                change[:, node, state] = rate[:, node]
+            return change.ravel()
+
+        band = STENCIL * len(states) - 1
+        floor = np.tile([1e-2 * self._unknowns.scales.of(state) for state in states], shape[0] * shape[1])
+        return self._stepper.run(
+            rates, first, times, ml=band, mu=band, rtol=self._tolerance, atol=self._tolerance * floor
+        )
+
+    def _evaluator(self, expressions: Sequence[sp.Expr], weights: Floats) -> "_Evaluator":
+        return _Evaluator(Pointwise(expressions, self._unknowns), self._experiment, weights)
+
+    def _stencils(self, places: Floats) -> tuple[Ints, Floats]:
+        """The nodes around each place, and their weights for each order of derivative."""
+        along, count = (places - self._experiment.domain.low[1]) / self._gap, len(self._nodes)
+        first = np.round(along).astype(int) - STENCIL // 2
+        near = (first if self._is_periodic else np.clip(first, 0, count - STENCIL))[:, None] + np.arange(STENCIL)
+        taylor = (near - along[:, None])[..., None] ** np.arange(STENCIL) / [factorial(k) for k in range(STENCIL)]
+        weights = np.linalg.inv(taylor).transpose(1, 0, 2) / self._gap ** np.arange(STENCIL)[:, None, None]
+        return np.argsort(self._nodes)[near % count], weights
+
+
+class _Evaluator:
+    """Expressions from the states at the nodes around some points, given as (copies, points, stencil, states)."""
+
+    def __init__(self, pointwise: Pointwise, experiment: Experiment, weights: Floats) -> None:
+        self._pointwise, self._experiment, self._function = pointwise, experiment, compiled(*pointwise.key, "numpy")
+        self._reads = [
+            (pointwise.model.states.index(name), weights[len(axes)]) for name, axes in map(unpack, pointwise.partials)
+        ]
+
+    def __call__(self, near: Floats, points: Floats, copies: Floats) -> list[Floats]:
+        derivatives = [np.einsum("cps,ps->cp", near[..., state], weights) for state, weights in self._reads]
+        return self._function(derivatives, self._pointwise.known(self._experiment, points).T, copies, ())

@@ -1,0 +1,91 @@
+"""A fitted solution at new points, with confidence bands."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import sympy as sp
+from numpy.typing import ArrayLike
+
+from pinnpoint.data.domain import Box
+from pinnpoint.data.observations import Series
+from pinnpoint.errors import InputError
+from pinnpoint.model.compiler import compile_expressions
+from pinnpoint.model.model import Model, UnknownFunction
+from pinnpoint.numerics import Floats
+from pinnpoint.objectives.objective import Solution
+
+STEP = 1e-2  # of a standard error: small enough to be linear, large enough to stand above the integrator's error
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    model: Model  # with any formulas in place
+    solution: Solution
+    constants: Floats
+    wobbles: Sequence[tuple[Floats, Floats]]  # changes of weights and constants that together make up their covariance
+    quantile: float
+    domain: Box  # where it was fitted
+    series: Sequence[Series]
+    formulas: Mapping[str, tuple[UnknownFunction, sp.Expr]] = field(default_factory=dict)
+
+    def states(self, coordinates: Mapping[str, ArrayLike], band: bool) -> dict[str, Floats]:
+        points, shape = _points(coordinates, self.model.coordinates)
+        if not (inside := self.solution.region.contains(points)).all():
+            ends = zip(self.model.coordinates, self.solution.region.low, self.solution.region.high, strict=True)
+            raise InputError(
+                f"{np.sum(~inside)} of the points lie outside the region in which the solution is known: "
+                f"{', '.join(f'{axis} = [{low:g}, {high:g}]' for axis, low, high in ends)}. "
+                "Widen [domain] or, if only a block of it was fitted, set whole_field = true under [training]."
+            )
+        values = self._quantities(self.solution, points)
+        moved = [self._quantities(self.solution.moved(STEP * w, STEP * c), points) for w, c in self.wobbles if band]
+        return self._table(list(self.model.quantities), values, moved if band else None, shape)
+
+    def function(self, name: str, arguments: Mapping[str, ArrayLike], band: bool) -> dict[str, Floats]:
+        function, formula = self.formulas[name]
+        points, shape = _points(arguments, function.names)
+        compiled = compile_expressions([formula], [function.variables, self.model.constants], "numpy")
+        values, *moved = (
+            np.broadcast_to(compiled(points.T, self.constants + STEP * change)[0], len(points))[:, None]
+            for change in (0.0, *(constants for _, constants in self.wobbles))
+        )
+        return self._table([name], values, moved if band else None, shape)
+
+    def _quantities(self, solution: Solution, points: Floats) -> Floats:
+        quantities = list(self.model.quantities.values())
+        values = solution.evaluate([quantity.expression for quantity in quantities], points)
+        for column, quantity in enumerate(quantities):
+            if quantity.place:
+                there = [
+                    np.full(len(points), quantity.place[a]) if a in quantity.place else points[:, i]
+                    for i, a in enumerate(self.model.coordinates)
+                ]
+                values[:, column] = solution.evaluate([quantity.expression], np.column_stack(there))[:, 0]
+        return values
+
+    def _table(
+        self, names: list[str], values: Floats, moved: list[Floats] | None, shape: tuple[int, ...]
+    ) -> dict[str, Floats]:
+        columns = {"": values}
+        if moved is not None:
+            reach = self.quantile * np.sqrt(sum((other - values) ** 2 for other in moved)) / STEP
+            columns |= {"_low": values - reach, "_high": values + reach}
+        return {
+            name + end: table[:, i].reshape(shape) for i, name in enumerate(names) for end, table in columns.items()
+        }
+
+
+def _points(given: Mapping[str, ArrayLike], names: Sequence[str]) -> tuple[Floats, tuple[int, ...]]:
+    if set(given) != set(names):
+        raise InputError(
+            f"predict takes {', '.join(f'{name}=...' for name in names)}, not {', '.join(given) or 'nothing'}."
+        )
+    try:
+        arrays = np.broadcast_arrays(*(np.asarray(given[name], float) for name in names))
+    except (TypeError, ValueError):
+        raise InputError(f"{', '.join(names)} must be numbers, or arrays whose shapes broadcast.") from None
+    points = np.column_stack([array.ravel() for array in arrays])
+    if not len(points) or not np.isfinite(points).all():
+        raise InputError(f"{', '.join(names)} must be finite, and not empty.")
+    return points, arrays[0].shape

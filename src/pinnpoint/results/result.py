@@ -1,0 +1,120 @@
+"""The result of a fit."""
+
+import math
+from dataclasses import dataclass, field, fields, is_dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+from numpy.typing import ArrayLike
+
+from pinnpoint.errors import InputError
+from pinnpoint.numerics import Floats
+from pinnpoint.results.prediction import Predictor
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Status = Literal["ok", "undetermined", "poor_fit", "not_converged"]
+STATUSES: tuple[Status, ...] = ("ok", "undetermined", "poor_fit", "not_converged")  # from best to worst
+
+
+@dataclass(frozen=True)
+class Value:
+    """An estimated constant. What cannot be known is None."""
+
+    value: float | None
+    stderr: float | None
+    interval: tuple[float | None, float | None] | None  # at 95%
+    identifiable: bool
+
+
+@dataclass(frozen=True)
+class Alternative:
+    formula: str
+    score: float  # of the information criterion, above the chosen formula's
+
+
+@dataclass(frozen=True)
+class Function:
+    """An unknown function, as found."""
+
+    name: str
+    arguments: list[str]
+    formula: str
+    constants: dict[str, Value]
+    range: dict[str, list[float]]  # of each argument, where there are data
+    alternatives: list[Alternative]
+    _predictor: Predictor = field(repr=False, compare=False)
+
+    def predict(self, *, band: bool = False, **arguments: ArrayLike) -> dict[str, Floats]:
+        """The function's values under its name and, with `band`, the ends of its 95% band."""
+        return self._predictor.function(self.name, arguments, band)
+
+
+@dataclass(frozen=True)
+class Result:
+    status: Status
+    message: str  # the status in words
+    method: str | None = None
+    equations: list[str] = field(default_factory=list)
+    parameters: dict[str, Value] = field(default_factory=dict)
+    functions: dict[str, Function] = field(default_factory=dict)
+    rss: float | None = None
+    noise: dict[str, float | None] = field(default_factory=dict)
+    observations: dict[str, int] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    correlations: dict[str, dict[str, float | None]] = field(default_factory=dict)
+    combinations: dict[str, Value] = field(default_factory=dict)  # what is determined where constants are not
+    other_optima: list[dict[str, float]] = field(default_factory=list)
+    training: dict[str, Any] | None = None
+    model: dict[str, Any] | None = None  # how the problem was read
+    seed: int | None = None
+    group: dict[str, Any] | None = None  # of a member of `groups`: the values of the columns that define it
+    groups: list["Result"] = field(default_factory=list)
+    _predictor: Predictor | None = field(default=None, repr=False, compare=False)
+
+    def predict(self, *, band: bool = False, **coordinates: ArrayLike) -> dict[str, Floats]:
+        """The states and derived quantities at some points, whose coordinates broadcast against each other.
+
+        With `band`, the ends of each quantity's 95% confidence band are added as `name_low` and `name_high`.
+        """
+        return self._solved().states(coordinates, band)
+
+    def plot(self) -> "Figure":
+        """The data against the fit, and each unknown function."""
+        from pinnpoint.results.plots import draw
+
+        solved = [(member.group, member._predictor) for member in self.groups if member._predictor]
+        return draw(solved or [(None, self._solved())], {name: f.range for name, f in self.functions.items()})
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values for JSON, as the command prints them."""
+        plain: dict[str, Any] = _plain(self)
+        return plain
+
+    def __str__(self) -> str:
+        from pinnpoint.results.table import as_text
+
+        return as_text(self)
+
+    def _solved(self) -> Predictor:
+        if self._predictor is None:
+            raise InputError("Each group has its own solution: use result.groups[i]." if self.groups else self.message)
+        return self._predictor
+
+
+def known(number: float) -> float | None:
+    return float(number) if math.isfinite(number) else None
+
+
+def _plain(value: Any) -> Any:
+    if is_dataclass(value):
+        pairs = {f.name: getattr(value, f.name) for f in fields(value) if not f.name.startswith("_")}
+        is_absent = [
+            name for name in ("group", "groups", "model", "seed") if name in pairs and pairs[name] in (None, [])
+        ]
+        return _plain({name: item for name, item in pairs.items() if name not in is_absent})
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return known(value) if isinstance(value, float) else value

@@ -1,0 +1,108 @@
+"""A result as text for a terminal."""
+
+import math
+import textwrap
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from pinnpoint.problem.problem import describe_label
+from pinnpoint.results.result import Result, Value
+
+WIDTH = 100
+
+
+def as_text(result: Result) -> str:
+    sections = [_wrapped(f"{result.status}: {result.message}"), "\n".join(f"  {text}" for text in result.equations)]
+    constants = dict(result.parameters)
+    for function in result.functions.values():
+        constants |= function.constants
+    sections.append(_constants(constants | result.combinations))
+    for name, function in result.functions.items():
+        covered = ", ".join(
+            f"{low:.3g} <= {argument} <= {high:.3g}" for argument, (low, high) in function.range.items()
+        )
+        rivals = "".join(f"\n    score +{rival.score:.1f}: {rival.formula}" for rival in function.alternatives[:3])
+        sections.append(f"  {name} is known for {covered}." + (f" Runners-up:{rivals}" if rivals else ""))
+    if result.groups:
+        sections.append(_groups(result.groups))
+    sections.append(_wrapped(_facts(result)))
+    sections.append("\n".join(_wrapped(f"warning: {text}") for text in result.warnings if text not in result.message))
+    return "\n\n".join(filter(None, sections))
+
+
+def describe_reading(reading: Mapping[str, Any]) -> str:
+    """How the model was read, so that a slip is seen before the training."""
+
+    def sourced(name: str, columns: Any) -> str:
+        columns = [columns] if isinstance(columns, str) else columns or [name]
+        return name if columns == [name] else f"{name} (from {', '.join(columns)})"
+
+    functions = [f"{name}({', '.join(arguments)})" for name, arguments in reading["functions"].items()]
+    rows = {
+        "coordinates": [sourced(*pair) for pair in reading["coordinates"].items()],
+        "states": reading["states"],
+        "measured": [sourced(*pair) for pair in reading["measured"].items()],
+        "inputs": [sourced(*pair) for pair in reading["inputs"].items()],
+        "fixed": [f"{name} = {value:g}" for name, value in reading["fixed"].items()],
+        "unknowns": [*reading["parameters"], *functions],
+    }
+    lines = [f"{title:<12} {', '.join(items)}" for title, items in rows.items() if items]
+    return "\n".join([*lines, *(f"{'note':<12} {note}" for note in reading["notes"])])
+
+
+def _constants(constants: Mapping[str, Value]) -> str:
+    rows = [("", "value", "std. error", "95% interval", "")]
+    for name, found in constants.items():
+        low, high = found.interval or (None, None)
+        interval = f"{_number(low, found, 'open')} to {_number(high, found, 'open')}" if found.interval else "-"
+        error = "-" if found.stderr is None else f"{found.stderr:.2g}"
+        rows.append(
+            (name, _number(found.value, found), error, interval, "" if found.identifiable else "not determined")
+        )
+    return _aligned(rows) if constants else ""
+
+
+def _groups(groups: Sequence[Result]) -> str:
+    names = list(dict.fromkeys(name for group in groups for name in group.parameters))
+    rows = [("", *names, *(name for name in groups[0].functions), "status")]
+    for group in groups:
+        cells = [_brief(group.parameters[name]) if name in group.parameters else "-" for name in names]
+        formulas = [group.functions[name].formula if group.functions else "-" for name in groups[0].functions]
+        rows.append((describe_label(group.group or {}), *cells, *formulas, group.status))
+    return _aligned(rows)
+
+
+def _facts(result: Result) -> str:
+    if result.rss is None:
+        return ""
+    facts = [f"method {result.method}"]
+    if result.training:
+        facts[0] += f" on {result.training['patches']} {'patches' if result.training['patches'] > 1 else 'patch'}"
+    facts += [
+        f"{result.observations['used']:,} of {result.observations['given']:,} observations",
+        f"RSS {result.rss:.6g}",
+    ]
+    facts += [f"noise of {name} {level:.2g}" for name, level in result.noise.items() if level is not None]
+    return "; ".join(facts)
+
+
+def _brief(found: Value) -> str:
+    error = "" if found.stderr is None else f" +- {found.stderr:.2g}"
+    return _number(found.value, found) + error + ("" if found.identifiable else " ?")
+
+
+def _number(number: float | None, found: Value, missing: str = "-") -> str:
+    """To about the second digit of the error."""
+    if number is None:
+        return missing
+    digits = 2 + math.log10(abs(number) / found.stderr) if number and found.stderr else 4
+    return f"{number:.{min(max(math.ceil(digits), 4), 10)}g}"
+
+
+def _aligned(rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  " + "   ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def _wrapped(text: str) -> str:
+    return textwrap.fill(text, WIDTH, subsequent_indent="  ", break_on_hyphens=False)

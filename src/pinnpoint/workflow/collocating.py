@@ -1,0 +1,37 @@
+"""A whole fit by networks: smooth the data, guess, train, and start again elsewhere if the data are not explained."""
+
+from dataclasses import replace
+from itertools import chain, count, islice
+
+from pinnpoint.problem.problem import Problem
+from pinnpoint.problem.scales import Scales
+from pinnpoint.workflow.starting import first_guesses, smoothed, untrained, with_function_networks
+from pinnpoint.workflow.training import BUDGET, Trained, Trainer, first_weight
+from pinnpoint.workflow.trust import trust_by_time
+
+ATTEMPTS = 4
+
+
+def fit_by_networks(problem: Problem, scales: Scales, trainer: Trainer, is_last_word: bool) -> Trained:
+    """Unless the networks have the last word, a classical search follows, and one attempt is enough."""
+    rng = trainer.rng
+    networks = untrained(problem, scales, trainer.method, rng)
+    smooth = smoothed(networks, rng, trainer.watch(networks, "Smoothing the data"))
+    networks = replace(smooth.networks, physics_weight=first_weight(smooth), trust=trust_by_time(smooth), damping=1e-4)
+    networks = with_function_networks(networks, rng)
+    guesses = first_guesses(networks, rng)
+    # With every state measured, matching derivatives has already searched widely, and random starts add little.
+    is_blind = problem.model.is_ode or not set(problem.model.states) <= set(problem.measured)
+    scattered = (networks.unknowns.draw(rng, 0.7) for _ in count()) if is_blind else ()
+    results: list[Trained] = []
+    for start in islice(chain(guesses[:2], scattered), ATTEMPTS if is_last_word else 1):
+        results.append(trainer.train(networks.with_unknowns(networks.unknowns, start)))
+        if (_misfit(results[-1]) < 0.02 and not results[-1].fitted.shortfall) or trainer.spent > BUDGET:
+            break
+    return min(results, key=_misfit)
+
+
+def _misfit(trained: Trained) -> float:
+    misfits = trained.fitted.estimate.misfits.values()
+    beyond_noise = max(0 if misfit.size < 1.3 * misfit.noise else misfit.share for misfit in misfits)
+    return float(beyond_noise + trained.fitted.training["equation_residual"])

@@ -1,0 +1,110 @@
+"""The best optimum of a classical solution, with no guess. Further starts are tried only while the checks fail."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, combinations, count, islice
+
+import numpy as np
+import sympy as sp
+
+from pinnpoint.inference.misfit import measure_misfit
+from pinnpoint.model.calculus import unpack
+from pinnpoint.numerics import Floats
+from pinnpoint.objectives.matching import Derivatives, Matching
+from pinnpoint.objectives.noise import first_levels
+from pinnpoint.objectives.unknowns import Unknowns
+from pinnpoint.optimise.levenberg import Iterate, minimise
+from pinnpoint.workflow.fitted import Fitted, Progress
+from pinnpoint.workflow.guessing import match_derivatives
+from pinnpoint.workflow.shooter import Shooter
+
+MOST_STARTS = 40
+CLOSE = 0.2  # a misfit below this share of the signal is seldom a false optimum
+MOST_MIRRORS = 24
+
+
+def search(shooter: Shooter, rng: np.random.Generator, progress: Progress, starts: Sequence[Floats] = ()) -> Fitted:
+    unknowns, objective = shooter.unknowns, shooter.objective(first_levels(shooter.unknowns))
+    found: list[Iterate] = []
+    for number, start in enumerate(
+        islice(chain(starts, _starts(unknowns, rng)), MOST_STARTS // (1 + bool(shooter.posed))), 1
+    ):
+        progress(f"Integrating: start {number}")
+        for descend in (shooter.rough, shooter.creep) if number <= 2 else [(shooter.creep, shooter.rough)[number % 2]]:
+            found.append(descend(start))
+            best = _best(found)
+            misfits = measure_misfit(objective, best.residual).values() if best.cost < np.inf else ()
+            is_close = bool(misfits) and all(misfit.size < CLOSE * misfit.signal for misfit in misfits)
+            if is_explained := is_close and all(misfit.is_noise for misfit in misfits):
+                break
+        repeats = sum(iterate.cost <= 1.002 * best.cost < np.inf for iterate in found)
+        is_noise = bool(misfits) and all(misfit.is_noise for misfit in misfits)
+        if is_explained or (repeats >= 3 and number >= (4 if is_close or is_noise else 20)):
+            break
+    if best.cost < np.inf:
+        found += _mirrors(shooter, best)
+    best = _best(found)
+    progress("Finishing on an accurate integration")
+    fitted = shooter.polish(best.x)
+    others = [other for other in found if other is not best and other.cost < 2 * best.cost + 1e-8]
+    return replace(fitted, others=tuple(other.x for other in others))
+
+
+def _best(found: Sequence[Iterate]) -> Iterate:
+    """Of those that tie, the earliest with the fewest negative values."""
+    least = min(iterate.cost for iterate in found)
+    return min(
+        (iterate for iterate in found if iterate.cost <= 1.0005 * least + 1e-10), key=lambda tied: np.sum(tied.x < 0)
+    )
+
+
+def _starts(unknowns: Unknowns, rng: np.random.Generator) -> Iterator[Floats]:
+    problem = unknowns.problem
+    matched = []
+    if problem.model.is_ode:
+        parts = []
+        for index, experiment in enumerate(problem.experiments):
+            points = np.unique(np.concatenate([series.points for series in experiment.series]), axis=0)
+            field = _curves(unknowns, index)
+            parts.append(
+                Matching(
+                    unknowns, experiment, list(unknowns.scales.surveys[index]), field, points[:: 1 + len(points) // 500]
+                )
+            )
+        matched = match_derivatives(parts, unknowns, rng)[:3]
+    plain = unknowns.draw(rng, 0)
+    if any(parameter.guess is not None for parameter, _ in unknowns.entries):
+        yield np.where([p.guess is None and bool(matched) for p, _ in unknowns.entries], (matched or [plain])[0], plain)
+    yield from matched or [plain]
+    for number in count():
+        start = unknowns.draw(rng, min(0.4 + number / 15, 2))
+        # Matching knows the measured initial values well, and often some of the rest.
+        keep = np.array([parameter.initial for parameter, _ in unknowns.entries]) | (
+            rng.random(len(plain)) < number % 2 / 2
+        )
+        yield np.where(keep & (matched[0] != plain), matched[0], start) if matched else start
+
+
+def _curves(unknowns: Unknowns, index: int) -> Derivatives:
+    curves = {name: survey.curve for name, survey in unknowns.scales.surveys[index].items() if survey.curve}
+
+    def field(partials: Sequence[sp.Symbol], points: Floats) -> Floats:
+        return np.column_stack([curves[name](points[:, 0], len(axes)) for name, axes in map(unpack, partials)])
+
+    return field
+
+
+def _mirrors(shooter: Shooter, best: Iterate) -> list[Iterate]:
+    """Optima that differ from the best by a swap of two constants or by a sign, as symmetries make them."""
+    unknowns, model = shooter.unknowns, shooter.unknowns.problem.model
+    objective, (lower, upper) = shooter.objective(first_levels(unknowns)), unknowns.bounds
+    constants = [i for i, (parameter, owner) in enumerate(unknowns.entries) if owner is None and not parameter.initial]
+    images = [best.x * np.where(np.arange(len(best.x)) == i, -1, 1) for i in constants]
+    for pair in combinations(constants, 2):
+        images.append(best.x.copy())
+        images[-1][[*pair]] = best.x[[*pair][::-1]]
+    images = [image for image in images if np.all((lower <= image) & (image <= upper))][:MOST_MIRRORS]
+    # Where a state is hidden, the other constants may have to follow, as a volume does when two rates swap.
+    steps = 0 if set(model.states) <= set(unknowns.problem.measured) or shooter.posed else 8
+    tried = (minimise(objective, image, steps, 0.05, patience=1) for image in images)
+    return [shooter.rough(iterate.x) for iterate in tried if iterate.cost < 2 * best.cost + 1e-8]
