@@ -1,5 +1,7 @@
 """Array types and the few helpers that every layer uses."""
 
+from collections.abc import Iterable
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -18,3 +20,16 @@ def rms(values: Floats) -> float:
 def shift(orders: Orders, axis: int, step: int = 1) -> Orders:
     """The same derivative, taken `step` more times along one axis."""
     return tuple(n + step * (i == axis) for i, n in enumerate(orders))
+
+
+def cut(array: NDArray[Any], lengths: Iterable[int]) -> list[NDArray[Any]]:
+    """Consecutive views of the given lengths."""
+    return [array[start:stop] for start, stop in pairwise(accumulate(lengths, initial=0))]
+
+
+def stack(rows: list[Any], length: int) -> Floats:
+    """A matrix from rows that may be single numbers, as compiled constants are."""
+    table = np.empty((len(rows), length))
+    for index, row in enumerate(rows):
+        table[index] = row
+    return table

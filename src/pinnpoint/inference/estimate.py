@@ -37,6 +37,7 @@ class Estimate:
     unit: float  # the variance of a weighted row of data
     statistical: Floats  # the covariance that noise causes
     shifts: Floats  # rows: how the answer moves with the physics weight and with more training
+    slack: float  # the share of the physics residual that the data cause, and that more weight would squeeze out
     flat: Floats  # rows: directions in which the fit does not change
     wobbles: Floats  # rows: changes of the whole vector whose outer products sum to its covariance
 
@@ -96,14 +97,28 @@ def estimate(objective: Objective, end: Iterate) -> Estimate:
     levels, freedom = _noise_levels(objective, misfits, absorbed + np.sum(design * influence.T, axis=1))
     deviations = _row_deviations(objective, end.residual, levels, jacobian.patches > 0)
     spread = np.linalg.qr((influence * deviations).T, mode="r")
-    wobbles, shifts = spread @ response.T, np.zeros((0, design.shape[1]))
+    wobbles, shifts, slack = spread @ response.T, np.zeros((0, design.shape[1])), 0.0
     if jacobian.patches:
         draws = [follow(deviations * rng.normal(size=len(deviations))) / DRAWS**0.5 for _ in range(DRAWS)]
         wobbles = np.vstack([wobbles, *draws])
-        shifts = -(influence[:, ~is_data] @ end.residual[~is_data])[None]  # by the log of the squared physics weight
+        shifts = (influence[:, is_data] @ end.residual[is_data])[None]  # by the log of the squared physics weight
+        physics = end.residual * ~is_data
+        slack = float(-physics @ jacobian.dot(follow(end.residual * is_data)) / (physics @ physics))
     unit = rms(deviations[is_data]) ** 2
     return Estimate(
-        objective, end, design, influence, misfits, levels, freedom, unit, spread.T @ spread, shifts, flat, wobbles
+        objective,
+        end,
+        design,
+        influence,
+        misfits,
+        levels,
+        freedom,
+        unit,
+        spread.T @ spread,
+        shifts,
+        slack,
+        flat,
+        wobbles,
     )
 
 

@@ -16,7 +16,8 @@ class Misfit:
     rss: float
     size: float  # the root mean square, weighted as the fit weighs it
     noise: float  # found without the equation
-    signal: float
+    signal: float  # the spread of the values
+    level: float  # their root mean square
     pattern: float  # the share of the weighted squares that neighbouring residuals have in common, beyond chance
     cost: float  # the weighted squares
 
@@ -43,14 +44,14 @@ def measure_misfit(objective: Objective, residual: Floats) -> dict[str, Misfit]:
         )
         # Chance alone gives a sum with this spread, doubled since neighbours often pick each other.
         common = max(products.sum() - 2 * np.sqrt(2 * products @ products), 0)
-        noise, signal = unknowns.scales.noise[name], unknowns.scales.spreads[name]
+        noise, signal, level = unknowns.scales.noise[name], unknowns.scales.spreads[name], unknowns.scales.of(name)
         if all(series.deviations is not None for _, series, _ in own):
             noise = rms(weights * np.concatenate([series.deviations for _, series, _ in own])) / rms(weights)
         if unknowns.problem.noise == "relative":
-            noise, signal = unknowns.scales.of_logarithms[name]
+            (noise, signal), level = unknowns.scales.of_logarithms[name], 1.0
         cost = float(rows @ rows)
         rss = float(np.sum((rows / weights) ** 2))
-        found[name] = Misfit(len(rows), rss, rms(rows) / rms(weights), noise, signal, common / (cost or 1), cost)
+        found[name] = Misfit(len(rows), rss, rms(rows) / rms(weights), noise, signal, level, common / (cost or 1), cost)
     return found
 
 

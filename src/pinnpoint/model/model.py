@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import sympy as sp
 
@@ -100,6 +101,6 @@ class Model:
             functions={name: f for name, f in self.functions.items() if name not in formulas},
         )
 
-    @property
+    @cached_property
     def constants(self) -> tuple[sp.Symbol, ...]:
         return tuple(symbol(parameter.name) for parameter in self.parameters)

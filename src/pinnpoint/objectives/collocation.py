@@ -16,12 +16,13 @@ from pinnpoint.networks import jets
 from pinnpoint.networks.ansatz import Ansatz
 from pinnpoint.networks.field import Field, Stencil
 from pinnpoint.networks.kernels import Kernel, with_gradient
-from pinnpoint.numerics import Floats, Ints, Orders
+from pinnpoint.numerics import Floats, Ints, Orders, cut
 from pinnpoint.objectives.objective import Block
 from pinnpoint.objectives.pointwise import Pointwise, compiled
 from pinnpoint.objectives.unknowns import Unknowns
 from pinnpoint.optimise.jacobian import Piece
 from pinnpoint.problem.problem import Experiment
+from pinnpoint.threads import spread
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +99,7 @@ class _Group:
     def __init__(self, field: Field, derivatives: tuple[Orders, ...], sides: list[_Side]) -> None:
         self.sides, self.field = sides, field
         counts = [len(side.sites.points) for side in sides]
-        self.starts = np.cumsum(counts)[:-1]
+        self._counts, self._last = counts, (b"", list[Floats]())
         points = np.concatenate([side.sites.points for side in sides])
         owners = np.concatenate(
             [
@@ -114,13 +115,19 @@ class _Group:
         self.by_row = _without_repeats(by_row, self.rows)
 
     def evaluate(self, weights: Floats, shared: Floats) -> list[Floats]:
-        """For each side, as (rows, columns): the weighted value, and its gradients in the jet and shared unknowns."""
-        found = self.field.jets(weights, self.by_point).reshape(self.by_point.count, -1)
-        tables = []
-        for side, own in zip(self.sides, np.split(found, self.starts), strict=True):
-            table = np.asarray(side.kernel(shared, own[:, side.entries], side.known))
-            tables.append(table.reshape(-1, table.shape[-1]))
-        return tables
+        """For each side, a row for each residual: its value, and its gradients in the jet and the shared unknowns."""
+        # The Jacobian is nearly always wanted where the residual was just taken.
+        if (key := weights.tobytes() + shared.tobytes()) != self._last[0]:
+            found = self.field.jets(weights, self.by_point).reshape(self.by_point.count, -1)
+
+            def table(task: tuple[_Side, Floats]) -> Floats:
+                side, own = task
+                return np.asarray(side.kernel(shared, own[:, side.entries], side.known)).reshape(
+                    len(side.block.weights), -1
+                )
+
+            self._last = key, spread(table, zip(self.sides, cut(found, self._counts), strict=True))
+        return self._last[1]
 
 
 class Collocation:

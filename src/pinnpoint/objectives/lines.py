@@ -1,6 +1,6 @@
 """The method of lines, for diffusive equations in one space coordinate whose conditions are all stated."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import factorial
 
@@ -12,13 +12,13 @@ from pinnpoint.model.compiler import slope
 from pinnpoint.model.first_order import FirstOrder
 from pinnpoint.model.model import Model
 from pinnpoint.numerics import Floats, Ints
-from pinnpoint.objectives.pointwise import Pointwise, compiled
+from pinnpoint.objectives.pointwise import Pointwise
 from pinnpoint.objectives.stepping import Stepper, Target
 from pinnpoint.objectives.unknowns import Unknowns
 from pinnpoint.problem.problem import Experiment
 
 STENCIL = 5  # nodes, for fourth-order differences
-RELAXATION = 1e8  # an edge node follows its condition this much faster than the data change
+RELAXATION = 1e7  # an edge node follows its condition this much faster than the data change
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,8 @@ class Lines:
         if self._is_periodic:
             # Taken alternately from both ends, a ring's neighbours stay close and its Jacobian stays banded.
             self._nodes = np.column_stack([self._nodes, self._nodes[::-1]]).ravel()[:intervals]
-        self._stepper = Stepper(unknowns, index, [*posed.rates, *(condition for _, _, condition in posed.edges)])
+        self._sizes = np.array([unknowns.scales.of(state) for state in self._model.states])
+        self._stepper = Stepper(unknowns, index, [*posed.rates, *(edge for _, _, edge in posed.edges)], self._sizes)
         self._haste = RELAXATION / unknowns.scales.lengths[index][0]
         self._natural = unknowns.natural[unknowns.columns(index)]
 
@@ -87,9 +88,8 @@ class Lines:
         ):
             nodes, weights = self._stencils(points[:, 1])
             near = path[when[:, None], :, nodes].transpose(2, 0, 1, 3)
-            values = self._evaluator([self._system.reduce(expression)], weights)(near, points, copies)[0] + np.zeros(
-                near.shape[:2]
-            )
+            values = np.zeros(near.shape[:2])
+            values += self._evaluator([self._system.reduce(expression)], weights, points, copies)(near)[0]
             tables.append(np.vstack([values[:1], (values[1:] - values[0]) / steps[: len(values) - 1, None]]).T)
         return tables
 
@@ -98,38 +98,55 @@ class Lines:
         posed, states = self._posed, self._model.states
         shape, (nodes, weights) = (copies.shape[1], len(self._nodes), len(states)), self._stencils(self._nodes)
         points = np.column_stack([np.full(len(self._nodes), self._experiment.start), self._nodes])
-        first = np.zeros(shape)
-        for state, profile in enumerate(self._evaluator(posed.initial, weights)(first[:, nodes], points, copies)):
+        first, space = np.zeros(shape), self._model.coordinates[1]
+        for state, profile in enumerate(self._evaluator(posed.initial, weights, points, copies)(first[:, nodes])):
             first[..., state] = profile
+        diffusivities = [slope(rate, symbol(state, space * 2)) for rate, state in zip(posed.rates, states, strict=True)]
+        if any(np.min(d) < 0 for d in self._evaluator(diffusivities, weights, points, copies)(first[:, nodes])):
+            return np.full((len(times), *shape), np.nan)  # diffusion backwards in time has no solution
 
         # An edge node relaxes by Newton's rule towards the value at which its condition holds.
         relaxed = []
         for node, state, condition in posed.edges:
-            own = [symbol(states[state], self._model.coordinates[1] * order) for order in range(2)]
+            own = [symbol(states[state], space * order) for order in range(2)]
             relaxed.append(
                 -self._haste
                 * condition
                 / sum(slope(condition, p) * float(weights[k, node, node]) for k, p in enumerate(own))
             )
-        evaluate = self._evaluator([*posed.rates, *relaxed], weights)
+        evaluate = self._evaluator([*posed.rates, *relaxed], weights, points, copies)
 
         def rates(values: Floats, time: float) -> Floats:
-            points[:, 0] = time
-            found, change = evaluate(values.reshape(shape)[:, nodes], points, copies), np.empty(shape)
+            found, change = evaluate(values.reshape(shape)[:, nodes], time), np.empty(shape)
             for state in range(len(states)):
                 change[..., state] = found[state]
             for (node, state, _), rate in zip(posed.edges, found[len(states) :], strict=True):
                 change[:, node, state] = rate[:, node]
             return change.ravel()
 
-        band = STENCIL * len(states) - 1
-        floor = np.tile([1e-2 * self._unknowns.scales.of(state) for state in states], shape[0] * shape[1])
-        return self._stepper.run(
-            rates, first, times, ml=band, mu=band, rtol=self._tolerance, atol=self._tolerance * floor
-        )
+        jump = rates(first, self._experiment.start).reshape(shape) / self._haste
+        for node, state, _ in posed.edges:
+            first[:, node, state] += jump[:, node, state]
+        band, floor = STENCIL * len(states) - 1, np.broadcast_to(0.1 * self._tolerance * self._sizes, shape).ravel()
+        return self._stepper.run(rates, first, times, ml=band, mu=band, rtol=self._tolerance, atol=floor)
 
-    def _evaluator(self, expressions: Sequence[sp.Expr], weights: Floats) -> "_Evaluator":
-        return _Evaluator(Pointwise(expressions, self._unknowns), self._experiment, weights)
+    def _evaluator(
+        self, expressions: Sequence[sp.Expr], weights: Floats, points: Floats, copies: Floats
+    ) -> Callable[..., list[Floats]]:
+        """A function of the states around the points, as (copies, points, stencil, states), and perhaps of a time."""
+        pointwise = Pointwise(expressions, self._unknowns)
+        function, known = pointwise.function, pointwise.known(self._experiment, points).T.copy()
+        reads = [(self._model.states.index(n), weights[len(axes)]) for n, axes in map(unpack, pointwise.partials)]
+        has_inputs = bool(partials(expressions, self._model.inputs))
+
+        def evaluate(near: Floats, time: float | None = None) -> list[Floats]:
+            if time is not None:
+                known[0] = time
+                if has_inputs:
+                    known[:] = pointwise.known(self._experiment, known[:2].T).T
+            return function([np.vecdot(near[..., state], own) for state, own in reads], known, copies, ())
+
+        return evaluate
 
     def _stencils(self, places: Floats) -> tuple[Ints, Floats]:
         """The nodes around each place, and their weights for each order of derivative."""
@@ -139,17 +156,3 @@ class Lines:
         taylor = (near - along[:, None])[..., None] ** np.arange(STENCIL) / [factorial(k) for k in range(STENCIL)]
         weights = np.linalg.inv(taylor).transpose(1, 0, 2) / self._gap ** np.arange(STENCIL)[:, None, None]
         return np.argsort(self._nodes)[near % count], weights
-
-
-class _Evaluator:
-    """Expressions from the states at the nodes around some points, given as (copies, points, stencil, states)."""
-
-    def __init__(self, pointwise: Pointwise, experiment: Experiment, weights: Floats) -> None:
-        self._pointwise, self._experiment, self._function = pointwise, experiment, compiled(*pointwise.key, "numpy")
-        self._reads = [
-            (pointwise.model.states.index(name), weights[len(axes)]) for name, axes in map(unpack, pointwise.partials)
-        ]
-
-    def __call__(self, near: Floats, points: Floats, copies: Floats) -> list[Floats]:
-        derivatives = [np.einsum("cps,ps->cp", near[..., state], weights) for state, weights in self._reads]
-        return self._function(derivatives, self._pointwise.known(self._experiment, points).T, copies, ())

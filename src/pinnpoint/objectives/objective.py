@@ -9,7 +9,7 @@ import sympy as sp
 
 from pinnpoint.data.domain import Box
 from pinnpoint.data.observations import Series
-from pinnpoint.numerics import Floats
+from pinnpoint.numerics import Floats, cut
 from pinnpoint.objectives.unknowns import Unknowns
 from pinnpoint.optimise.jacobian import Jacobian, Overlap, Piece, find_overlaps
 
@@ -69,12 +69,11 @@ class Objective:
     def weights(self, x: Floats) -> list[Floats]:
         """Each experiment's, with a row for each patch."""
         stacked = x[: len(x) - len(self.unknowns)].reshape(self._first_patch[-1], self.parts[0].shape[1])
-        return np.split(stacked, self._first_patch[1:-1])
+        return cut(stacked, (part.shape[0] for part in self.parts))
 
     def split(self, rows: Floats) -> Iterator[tuple[Block, Floats]]:
         """Each block with its rows of an array."""
-        ends = np.cumsum([len(block.weights) for block in self.blocks])
-        return zip(self.blocks, np.split(rows, ends[:-1]), strict=True)
+        return zip(self.blocks, cut(rows, (len(block.weights) for block in self.blocks)), strict=True)
 
     def scale(self, x: Floats) -> Floats:
         return self.unknowns.scale(self.shared(x))

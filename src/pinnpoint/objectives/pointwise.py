@@ -1,7 +1,7 @@
 """Expressions of the model, evaluated point by point from the states' derivatives there."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import sympy as sp
 
 from pinnpoint.model.calculus import partials, symbol
 from pinnpoint.model.compiler import Backend, compile_expressions
-from pinnpoint.numerics import Floats
+from pinnpoint.numerics import Floats, stack
 from pinnpoint.objectives.unknowns import Unknowns
 from pinnpoint.problem.problem import Experiment
 
@@ -32,8 +32,13 @@ class Pointwise:
     def __call__(self, derivatives: Floats, known: Floats, shared: Floats) -> Floats:
         """A column for each expression. `derivatives` has a column for each of `self.partials`."""
         with np.errstate(all="ignore"):
-            found = compiled(*self.key, "numpy")(derivatives.T, known.T, *np.split(shared, [self.constants]))
-        return np.column_stack([np.broadcast_to(column, len(known)) for column in found])
+            return stack(
+                self.function(derivatives.T, known.T, shared[: self.constants], shared[self.constants :]), len(known)
+            ).T
+
+    @cached_property
+    def function(self) -> Callable[..., list[Any]]:
+        return compiled(*self.key, "numpy")
 
 
 @lru_cache(maxsize=256)

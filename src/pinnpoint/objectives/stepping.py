@@ -15,6 +15,7 @@ from pinnpoint.numerics import Floats
 from pinnpoint.objectives.unknowns import Unknowns
 
 MOST_EVALUATIONS = 20_000  # for every ten lengths of the data; a wild trial is given up
+RUNAWAY = 1e8  # times a variable's natural size
 
 Target = tuple[sp.Expr, Floats]  # an expression, and the points at which it is wanted
 
@@ -52,9 +53,10 @@ class IntegratedSolution:
 class Stepper:
     """LSODA, which turns to a stiff method when it must, with limits that suit one experiment."""
 
-    def __init__(self, unknowns: Unknowns, index: int, driving: Sequence[sp.Expr]) -> None:
+    def __init__(self, unknowns: Unknowns, index: int, driving: Sequence[sp.Expr], sizes: Floats) -> None:
         model, experiment = unknowns.problem.model, unknowns.problem.experiments[index]
         self.start, span = experiment.start, experiment.domain.size[0]
+        self._sizes = sizes
         self._budget = MOST_EVALUATIONS * max(1, span / unknowns.scales.lengths[index][0] / 10)
         profiles = [experiment.profiles[unpack(s)[0]] for s in partials(driving, model.inputs)]
         gaps = [np.diff(np.unique(p.nodes[:, 0])).min() for p in profiles if p.axes[:1] == (0,) and len(p.values) > 1]
@@ -63,14 +65,18 @@ class Stepper:
         self._longest_step = max(min([*gaps, span / 200]), span / 5000) if gaps or is_driven else 0.0
 
     def run(self, rates: Callable[[Floats, float], Any], first: Floats, times: Floats, **options: Any) -> Floats:
-        """The values at `times`, which lead away from the start. All are NaN if the integration fails."""
-        calls = 0
+        """The values at `times`, which lead away from the start. All are NaN if the integration fails.
+
+        The first row of `first` is the solution itself; any others ride along.
+        """
+        calls, ceiling, start = 0, (RUNAWAY * np.maximum(self._sizes, np.abs(first[0]))).ravel(), self.start
 
         def counted(values: Floats, elapsed: float) -> Any:
             nonlocal calls
-            if (calls := calls + 1) > self._budget:
+            calls += 1
+            if not calls % 32 and (calls > self._budget or not np.all(np.abs(values[: len(ceiling)]) < ceiling)):
                 raise OverflowError
-            return rates(values, self.start + elapsed)
+            return rates(values, start + elapsed)
 
         if len(times) and np.isfinite(first).all():
             with warnings.catch_warnings(), np.errstate(all="ignore"):

@@ -11,7 +11,7 @@ from pinnpoint.data.domain import Box
 from pinnpoint.model.calculus import partials, symbol, unpack
 from pinnpoint.model.compiler import TINY, Backend, compile_expressions, slope
 from pinnpoint.model.first_order import FirstOrder
-from pinnpoint.numerics import Floats
+from pinnpoint.numerics import Floats, cut, stack
 from pinnpoint.objectives.stepping import Stepper, Target
 from pinnpoint.objectives.unknowns import Unknowns
 
@@ -21,8 +21,9 @@ class Trajectory:
 
     def __init__(self, unknowns: Unknowns, index: int, system: FirstOrder, tolerance: float) -> None:
         self._model, self._experiment = unknowns.problem.model, unknowns.problem.experiments[index]
-        self._system, self._tolerance, self._stepper = system, tolerance, Stepper(unknowns, index, system.rates)
         self._sizes = np.array([unknowns.scales.of(variable) for variable in system.variables])
+        self._system, self._tolerance = system, tolerance
+        self._stepper = Stepper(unknowns, index, system.rates, self._sizes)
         self._natural = unknowns.natural[unknowns.columns(index)]
         # The conditions at the start are solved for the variables. Any others become residuals.
         self.constraints: list[tuple[Target, str]] = []
@@ -32,6 +33,7 @@ class Trajectory:
                 self._initial += (expression,)
             else:
                 self.constraints.append(((expression, place.low[None]), condition.text))
+        self._is_linear = _is_linear(self._initial, system)
         # A constant that says when something jumps acts through a delta function, which sensitivities miss.
         jumps = [jump for rate in system.rates for jump in rate.atoms(sp.Heaviside, sp.sign)]
         self._abrupt = [i for i, c in enumerate(self._model.constants) if any(jump.has(c) for jump in jumps)]
@@ -40,9 +42,9 @@ class Trajectory:
         times, position = np.unique(np.concatenate([points[:, 0] for _, points in targets]), return_inverse=True)
         first, before = self._start(constants)[: len(constants) + 1 if slopes else 1], times < self._experiment.start
         backward, forward = (self._integrate(first, part, constants) for part in (times[before][::-1], times[~before]))
-        paths = np.split(np.concatenate([backward[::-1], forward])[position], np.cumsum([len(p) for _, p in targets]))
+        paths = cut(np.concatenate([backward[::-1], forward])[position], (len(points) for _, points in targets))
         tables, count = [], len(self._sizes)
-        for (expression, points), path in zip(targets, paths, strict=False):
+        for (expression, points), path in zip(targets, paths, strict=True):
             table = self._table((expression,), points, path[:, 0], constants)[:, 0]
             through_variables = np.einsum("pv,pcv->pc", table[:, 1 : count + 1], path[:, 1:])
             tables.append(np.hstack([table[:, :1], through_variables + table[:, count + 1 : count + len(first)]]))
@@ -56,7 +58,7 @@ class Trajectory:
         return tables
 
     def _start(self, constants: Floats) -> Floats:
-        """The variables, then their derivatives by each constant. Newton's method takes one step on linear conditions."""
+        """The variables, then their derivatives by each constant, by Newton's method."""
         count, point = len(self._sizes), np.array([[self._experiment.start]])
         for guess in (np.zeros(count), self._sizes):
             values = guess
@@ -67,7 +69,7 @@ class Trajectory:
                 except np.linalg.LinAlgError:
                     break
                 values = values + solved[:, 0]
-                if np.all(np.abs(solved[:, 0]) <= 1e-12 * np.abs(values)):
+                if self._is_linear or np.all(np.abs(solved[:, 0]) <= 1e-12 * np.abs(values)):
                     return np.vstack([values, solved[:, 1:].T])
         return np.full((len(constants) + 1, count), np.nan)
 
@@ -113,10 +115,12 @@ class Trajectory:
         with np.errstate(all="ignore"):
             known = [points[:, 0], *self._experiment.inputs_at(inputs, points, self._model)]
             found = with_slopes(variables.T, constants, known)
-        table = np.empty((len(found), len(points)))
-        for row, entry in zip(table, found, strict=True):
-            row[:] = entry
-        return table.reshape(-1, len(expressions), len(points)).T
+        return stack(found, len(points)).reshape(-1, len(expressions), len(points)).T
+
+
+@lru_cache(maxsize=64)
+def _is_linear(conditions: tuple[sp.Expr, ...], system: FirstOrder) -> bool:
+    return not any(slope(system.reduce(c), v).has(*system.variables) for c in conditions for v in system.variables)
 
 
 @lru_cache(maxsize=512)

@@ -10,7 +10,7 @@ from functools import lru_cache
 import numpy as np
 from scipy.linalg import LinAlgError, blas, lapack
 
-from pinnpoint.numerics import Floats
+from pinnpoint.numerics import Floats, cut
 from pinnpoint.threads import CORES, blas_threads
 
 THREADED = 200  # blocks of this size repay a threaded BLAS
@@ -54,7 +54,7 @@ class Factor:
                     blocks[i, j] = blas.dgemm(-1.0, below, blocks[j, node], trans_b=1, **fill)
 
     def solve(self, vector: Floats) -> Floats:
-        parts = np.split(vector.copy(), self._size * np.arange(1, self._last + 1))
+        parts = cut(vector.copy(), [*[self._size] * self._last, self._shared])
         for node, later in self._order:
             parts[node] = lapack.dtrtrs(self._blocks[node, node], parts[node], lower=1)[0]
             for i in later:

@@ -88,14 +88,15 @@ def step(problem: LeastSquares, now: Iterate) -> Iterate:
             continue
         x = moved(-factor.solve(gradient))
         straight, residual = x - now.x, problem.residual(x)
-        promised = now.cost - _cost(now.residual + jacobian.dot(straight))
+        linear = now.residual + jacobian.dot(straight)
+        promised = now.cost - _cost(linear)
         if 0 <= promised <= 1e-14 * now.cost:
             break
         # What the linear model missed is itself a small least-squares problem, and the factors are at hand.
-        for _ in range(BENDS):
-            if not promised > 0 or now.cost - _cost(residual) > 0.9 * promised or not np.isfinite(residual).all():
+        for bends in range(BENDS):
+            if not promised > 0 or now.cost - _cost(residual) > 0.85 * promised or not np.isfinite(residual).all():
                 break
-            missed = residual - now.residual - jacobian.dot(x - now.x)
+            missed = residual - (now.residual + jacobian.dot(x - now.x) if bends else linear)
             bend = -factor.solve(jacobian.transpose_dot(missed))
             if np.linalg.norm(bend * metric) > np.linalg.norm(straight * metric):
                 break

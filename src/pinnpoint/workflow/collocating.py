@@ -6,7 +6,7 @@ from itertools import chain, count, islice
 from pinnpoint.problem.problem import Problem
 from pinnpoint.problem.scales import Scales
 from pinnpoint.workflow.starting import first_guesses, smoothed, untrained, with_function_networks
-from pinnpoint.workflow.training import BUDGET, Trained, Trainer, first_weight
+from pinnpoint.workflow.training import BUDGET, STAGES, Trained, Trainer, first_weight
 from pinnpoint.workflow.trust import trust_by_time
 
 ATTEMPTS = 4
@@ -25,7 +25,7 @@ def fit_by_networks(problem: Problem, scales: Scales, trainer: Trainer, is_last_
     scattered = (networks.unknowns.draw(rng, 0.7) for _ in count()) if is_blind else ()
     results: list[Trained] = []
     for start in islice(chain(guesses[:2], scattered), ATTEMPTS if is_last_word else 1):
-        results.append(trainer.train(networks.with_unknowns(networks.unknowns, start)))
+        results.append(trainer.train(networks.with_unknowns(networks.unknowns, start), STAGES if is_last_word else 3))
         if (_misfit(results[-1]) < 0.02 and not results[-1].fitted.shortfall) or trainer.spent > BUDGET:
             break
     return min(results, key=_misfit)

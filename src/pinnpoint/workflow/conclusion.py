@@ -10,7 +10,7 @@ from pinnpoint.formulas.formula import write_out
 from pinnpoint.inference.estimate import Estimate
 from pinnpoint.inference.identifiability import combinations, determined, rival_optima
 from pinnpoint.inference.profiles import intervals
-from pinnpoint.inference.verdict import describe_misfits, is_poor
+from pinnpoint.inference.verdict import describe_patterns, describe_poor_fit, unexplained
 from pinnpoint.model.model import Model
 from pinnpoint.numerics import Floats, Mask
 from pinnpoint.problem.problem import Problem, describe_label
@@ -53,7 +53,13 @@ def conclude(problem: Problem, fitted: Fitted, progress: Progress, discovery: Di
     }
     numbers = model.fixed | {name: value.value for name, value in common.items() if value.value is not None}
     functions = _functions(model, discovery, common, numbers, predictors[0]) if discovery else {}
-    remarks = [*describe_misfits(found.misfits), *findings.doubts, *findings.remarks, *problem.warnings]
+    remarks = [
+        *describe_poor_fit(found),
+        *describe_patterns(found),
+        *findings.doubts,
+        *findings.remarks,
+        *problem.warnings,
+    ]
     result = Result(
         status,
         " ".join(reasons),
@@ -95,7 +101,7 @@ def conclude(problem: Problem, fitted: Fitted, progress: Progress, discovery: Di
 
 def _examine(fitted: Fitted, names: Sequence[str], mimicked: dict[str, str]) -> _Findings:
     found = fitted.estimate
-    is_sound = not fitted.shortfall and not is_poor(found.misfits)
+    is_sound = not fitted.shortfall and not unexplained(found)
     ends = intervals(found, profile=is_sound)
     is_determined = determined(found, ends, fitted.solutions)
     is_harmless = found.is_idle & np.array([parameter.initial for parameter, _ in found.unknowns.entries], bool)
@@ -143,8 +149,8 @@ def _describe_rival(names: Sequence[str], best: Floats, rival: Floats) -> str:
 
 
 def _status(fitted: Fitted, findings: _Findings) -> tuple[Status, list[str]]:
-    if is_poor(misfits := fitted.estimate.misfits) and not (fitted.shortfall and fitted.training):
-        return "poor_fit", describe_misfits({name: m for name, m in misfits.items() if is_poor({name: m})})
+    if unexplained(fitted.estimate) and not (fitted.shortfall and fitted.training):
+        return "poor_fit", describe_poor_fit(fitted.estimate)
     if fitted.shortfall:
         return "not_converged", [fitted.shortfall]
     if findings.doubts:

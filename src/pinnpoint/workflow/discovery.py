@@ -21,6 +21,7 @@ from pinnpoint.workflow.training import Trained, Trainer
 log = logging.getLogger(__name__)
 
 REFITTED = 6  # candidates, where a classical solution makes a refit cheap
+FINAL_STAGES = 4
 SAMPLES = 1200
 
 
@@ -43,14 +44,14 @@ def discover(free: Trained, trainer: Trainer, raw: bool) -> tuple[Fitted, Discov
     if not raw and all(shooters := [Shooter.of(unknowns) for unknowns, _ in starts]):
         trainer.progress("Refitting the best formulas")
         refits = [
-            shooter.polish(shooter.creep(start).x)
+            shooter.polish(shooter.creep(start))
             for shooter, (_, start) in zip(shooters, starts, strict=True)
             if shooter
         ]
         fitted, ranking = _reranked(refits, ranking) or (None, ranking)
         fitted = fitted and replace(fitted, method=trainer.method, training=free.fitted.training)
     if fitted is None:
-        fitted = trainer.refit(free.networks.with_unknowns(*starts[0]))
+        fitted = trainer.train(free.networks.with_unknowns(*starts[0]), FINAL_STAGES).fitted
 
     names = {
         found.unknowns.entries[i][0].name: Candidate((t,), np.ones(1), 0).names(model)[0] for t, i in mimicked.items()

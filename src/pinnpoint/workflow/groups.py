@@ -1,14 +1,20 @@
 """A study's groups, each fitted alone."""
 
-from collections import Counter
+import time
+from collections import Counter, deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from pinnpoint.errors import InputError
 from pinnpoint.problem.assembly import Study
 from pinnpoint.problem.problem import Problem, describe_label
 from pinnpoint.results.result import STATUSES, Result
+from pinnpoint.threads import CORES
 from pinnpoint.workflow.fitted import Progress
 from pinnpoint.workflow.solving import fit_problem
+
+WORTH_WORKERS = 3.0  # seconds of work left
 
 
 def fit_study(study: Study, raw: bool, seed: int, progress: Progress) -> Result:
@@ -26,11 +32,38 @@ def fit_study(study: Study, raw: bool, seed: int, progress: Progress) -> Result:
 
 
 def _fit_groups(study: Study, raw: bool, seed: int, progress: Progress) -> list[Result]:
-    results = []
-    for number, (_, problem) in enumerate(study.groups, 1):
-        progress(f"Group {number} of {len(study.groups)}")
-        results.append(_fit_group(problem, raw, seed))
-    return results
+    """This process and any workers take groups from one queue. Who fits a group cannot change its answer."""
+    waiting, results = deque(enumerate(problem for _, problem in study.groups)), dict[int, Result]()
+
+    def work(fit: Callable[..., Result], most: int) -> None:
+        for _ in range(most):
+            try:
+                index, problem = waiting.popleft()
+            except IndexError:
+                return
+            results[index] = fit(problem, raw, seed)
+            progress(f"Fitting groups: {len(results)} of {len(study.groups)}")
+
+    started = time.perf_counter()
+    work(_fit_group, 1)
+    # Networks use every core already, and a worker takes about a second to start.
+    is_long = (time.perf_counter() - started) * len(waiting) > WORTH_WORKERS and not results[0].training
+    if is_long and (helpers := min(CORES - 1, len(waiting) - 1)) > 0:
+        from loky import ProcessPoolExecutor  # unlike the standard pool, it never runs the user's script again
+
+        with ProcessPoolExecutor(helpers) as processes, ThreadPoolExecutor(helpers) as threads:
+            remote = [
+                threads.submit(work, lambda *task: processes.submit(_fit_group, *task).result(), len(waiting))
+                for _ in range(helpers)
+            ]
+            try:
+                work(_fit_group, len(waiting))
+            finally:
+                waiting.clear()
+            for future in remote:
+                future.result()
+    work(_fit_group, len(waiting))
+    return [results[index] for index in range(len(study.groups))]
 
 
 def _fit_group(problem: Problem | InputError, raw: bool, seed: int) -> Result:

@@ -23,9 +23,9 @@ def match_derivatives(parts: Sequence[Matching], unknowns: Unknowns, rng: np.ran
         return [minimise(objective, unknowns.draw(rng, 0), 15, 1e-2).x]
     found: list[Iterate] = []
     for attempt in range(MOST_STARTS):
-        found.append(minimise(objective, unknowns.draw(rng, min(attempt / 3, 1.5)), 40, 1e-5))
+        found.append(minimise(objective, unknowns.draw(rng, min(attempt / 2, 1.5)), 40, 1e-4, 1e-5, patience=1))
         least = min(iterate.cost for iterate in found)
-        if sum(iterate.cost <= 1.001 * least for iterate in found) >= 3 and least < np.inf:
+        if sum(iterate.cost <= 1.001 * least for iterate in found) >= 2 and least < np.inf:
             break
     distinct: list[Iterate] = []
     for iterate in found:  # of equals the earliest is kept, as its undetermined values are the least wild

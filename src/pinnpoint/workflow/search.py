@@ -26,26 +26,34 @@ MOST_MIRRORS = 24
 def search(shooter: Shooter, rng: np.random.Generator, progress: Progress, starts: Sequence[Floats] = ()) -> Fitted:
     unknowns, objective = shooter.unknowns, shooter.objective(first_levels(shooter.unknowns))
     found: list[Iterate] = []
+    is_close = False
     for number, start in enumerate(
         islice(chain(starts, _starts(unknowns, rng)), MOST_STARTS // (1 + bool(shooter.posed))), 1
     ):
         progress(f"Integrating: start {number}")
-        for descend in (shooter.rough, shooter.creep) if number <= 2 else [(shooter.creep, shooter.rough)[number % 2]]:
+        ways = (
+            [shooter.rough, shooter.creep]
+            if number == 1
+            else [shooter.rough if is_close or number % 2 else shooter.creep]
+        )
+        for descend in ways:
             found.append(descend(start))
             best = _best(found)
             misfits = measure_misfit(objective, best.residual).values() if best.cost < np.inf else ()
-            is_close = bool(misfits) and all(misfit.size < CLOSE * misfit.signal for misfit in misfits)
-            if is_explained := is_close and all(misfit.is_noise for misfit in misfits):
+            if is_close := bool(misfits) and all(misfit.size < CLOSE * misfit.signal for misfit in misfits):
                 break
-        repeats = sum(iterate.cost <= 1.002 * best.cost < np.inf for iterate in found)
         is_noise = bool(misfits) and all(misfit.is_noise for misfit in misfits)
-        if is_explained or (repeats >= 3 and number >= (4 if is_close or is_noise else 20)):
+        repeats = sum(iterate.cost <= 1.002 * best.cost < np.inf for iterate in found)
+        # The more doubtful the best fit looks, the more often it must be found again.
+        if (is_close and is_noise) or (
+            repeats >= 3 and (is_close or is_noise or number >= 8 + 24 * min(best.cost, 0.5))
+        ):
             break
     if best.cost < np.inf:
         found += _mirrors(shooter, best)
     best = _best(found)
     progress("Finishing on an accurate integration")
-    fitted = shooter.polish(best.x)
+    fitted = shooter.polish(best)
     others = [other for other in found if other is not best and other.cost < 2 * best.cost + 1e-8]
     return replace(fitted, others=tuple(other.x for other in others))
 

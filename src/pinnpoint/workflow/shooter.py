@@ -1,6 +1,6 @@
 """Least squares on a classical solution: an ODE's trajectory, or the method of lines."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,7 +19,8 @@ from pinnpoint.objectives.unknowns import Unknowns
 from pinnpoint.optimise.levenberg import Iterate, minimise
 from pinnpoint.workflow.fitted import Fitted
 
-ROUGH, ACCURATE = 1e-6, 1e-10  # the integrator's tolerance while searching, and for the answer
+ROUGH = 1e-6  # the integrator's tolerance while searching
+REDRAWS = 24
 COARSEST, FINEST = 64, 2048  # intervals in space
 MOST_VALUES = 100_000  # of a field that the method of lines takes on
 
@@ -49,7 +50,7 @@ class Shooter:
 
     def rough(self, start: Floats, steps: int = 40, share: float = 1.0) -> Iterate:
         """An optimum for the first `share` of each experiment's times."""
-        return minimise(self.objective(first_levels(self.unknowns), share=share), start, steps, 1e-4)
+        return minimise(self.objective(first_levels(self.unknowns), share=share), start, steps, 2e-4, 1e-4)
 
     def creep(self, start: Floats) -> Iterate:
         """Fit ever longer stretches. A short one has few false optima, even if the solution oscillates."""
@@ -62,41 +63,41 @@ class Shooter:
             start = self.rough(start, 8, share).x
         return self.rough(start)
 
-    def polish(self, start: Floats) -> Fitted:
+    def polish(self, rough: Iterate) -> Fitted:
         """The optimum to full accuracy, with each quantity weighted by its own noise if that was asked for."""
-        levels, intervals, shortfall = first_levels(self.unknowns), COARSEST, ""
+        levels, intervals, start = first_levels(self.unknowns), COARSEST, rough.x
+        # The integration's error must be small against the misfit, and need be no smaller.
+        tolerance = float(np.clip(1e-6 * np.sqrt(rough.cost), 1e-8 if self.posed else 1e-11, 1e-7))
         for _ in range(12):
-            objective = self.objective(levels, ROUGH / 100 if self.posed else ACCURATE, intervals)
-            end = minimise(objective, start, 60, 1e-9, damping=1e-7, patience=1)
+            end = minimise(objective := self.objective(levels, tolerance, intervals), start, 60, 1e-8, 1e-7, patience=1)
             found, start = estimate(objective, end), end.x
-            if self.posed and np.isfinite(end.cost):
-                # What a grid twice as fine would change in the answer is the grid's error.
-                change = self.objective(levels, ROUGH / 100, 2 * intervals).residual(start) - end.residual
-                shift = found.influence @ change
-                is_coarse = change @ change > max(1e-3 * end.cost, 1e-11) or not np.isfinite(change).all()
-                if is_coarse and intervals < FINEST:
-                    intervals *= 2
-                    continue
-                found = found.shifted(np.nan_to_num(shift))
-                shortfall = "The grid in space is too coarse for this solution." * bool(
-                    not change @ change < max(end.cost, 1e-6)
-                )
-            ratios = np.array([found.levels[name] / levels[name] for name in found.levels])
-            if self.unknowns.problem.noise != "separate" or not np.ptp(np.log(ratios)) > 2e-3:
+            change = self.objective(levels, tolerance / 10, 2 * intervals).residual(start) - end.residual
+            error, better = change @ change, _floored(found)
+            if self.posed and intervals < FINEST and end.cost < np.inf and not error < max(3e-4 * end.cost, 1e-11):
+                intervals *= 2
+            elif (
+                self.unknowns.problem.noise == "separate"
+                and np.ptp([np.log(better[n] / levels[n]) for n in better]) > 2e-3
+            ):
+                levels = better
+            else:
                 break
-            levels = _floored(found)
-            if not np.ptp(np.log(ratios * [levels[name] / found.levels[name] for name in found.levels])) > 2e-3:
-                break
+        shortfall = ""
         if not np.isfinite(end.cost):
-            shortfall = "The equations could not be integrated for any start that was tried. Give guesses or bounds."
+            shortfall = "The equations could not be integrated from any start that was tried. Give guesses or bounds."
         elif not end.settled and not _is_stationary(found):
             shortfall = "The fit was still improving when it was stopped. Give guesses or bounds."
+        elif not error < max(end.cost, 1e-6):
+            shortfall = "A more accurate integration gives another solution, so this one cannot be trusted."
+        # What a finer integration would change in the answer is counted as its error.
+        found = found.shifted(np.nan_to_num(found.influence @ change))
         solutions = tuple(
             IntegratedSolution(part.integrator, shared)
             for part, (_, shared) in zip(objective.parts, objective.views(end.x), strict=True)
             if isinstance(part, Shooting)
         )
-        return Fitted(self.method, self._with_profile_noise(found, levels, intervals), solutions, shortfall)
+        redrawn = self._profile_noise(found, lambda shooter: shooter.objective(levels, tolerance, intervals))
+        return Fitted(self.method, found.shifted(redrawn), solutions, shortfall)
 
     def objective(
         self, levels: Mapping[str, float], tolerance: float = ROUGH, intervals: int = COARSEST, share: float = 1.0
@@ -113,29 +114,37 @@ class Shooter:
             parts.append(Shooting(integrator, blocks, self.unknowns))
         return Objective(parts, self.unknowns)
 
-    def _with_profile_noise(
-        self, found: Estimate, levels: Mapping[str, float], intervals: int, draws: int = 16
-    ) -> Estimate:
-        """`u(t=0) = data` takes noisy values as exact. Redraw their noise to see what that does to the answer."""
-        problem, rng = self.unknowns.problem, np.random.default_rng(0)
+    def _profile_noise(self, found: Estimate, objective_of: Callable[["Shooter"], Objective]) -> Floats:
+        """`u(t=0) = data` takes noisy values as exact. Gives shifts of the answer from redrawing their noise."""
+        problem, rng, shifts = self.unknowns.problem, np.random.default_rng(0), []
         measured = {c.profile: c.measured for c in problem.model.conditions if c.measured}
-        for _ in range(draws if measured and np.isfinite(found.end.cost) else 0):
+        for _ in range(REDRAWS if measured and np.isfinite(found.end.cost) else 0):
             experiments = []
             for experiment in problem.experiments:
                 profiles = dict(experiment.profiles)
                 for name, quantity in measured.items():
                     values = profiles[name].values
-                    noise = found.levels[quantity] * (values if problem.noise == "relative" else 1)
-                    profiles[name] = replace(
-                        profiles[name], values=values + 0.1 * noise * rng.choice([-1, 1], len(values))
-                    )
+                    noise = _noise_near(found, quantity, values) * rng.choice([-1, 1], len(values))
+                    profiles[name] = replace(profiles[name], values=values + 0.1 * noise)
                 experiments.append(replace(experiment, profiles=profiles))
-            redrawn = replace(
-                self, unknowns=replace(self.unknowns, problem=replace(problem, experiments=tuple(experiments)))
-            )
-            change = redrawn.objective(levels, ROUGH / 100, intervals).residual(found.values) - found.end.residual
-            found = found.shifted(np.nan_to_num(found.influence @ change) * 10 / draws**0.5)
-        return found
+            unknowns = replace(self.unknowns, problem=replace(problem, experiments=tuple(experiments)))
+            change = objective_of(replace(self, unknowns=unknowns)).residual(found.values) - found.end.residual
+            shifts.append(np.nan_to_num(found.influence @ change) / 0.1 / REDRAWS**0.5)
+        return np.reshape(shifts, (len(shifts), len(found.values)))
+
+
+def _noise_near(found: Estimate, quantity: str, values: Floats) -> Floats:
+    """The misfit of the observations whose values are nearest, since noise often grows with the value."""
+    own = [
+        (b.series.values, rows / b.weights)
+        for b, rows in found.objective.split(found.end.residual)
+        if b.series and b.name == quantity
+    ]
+    observed, misfit = np.concatenate(own, axis=1)
+    nearest = np.argsort(np.abs(values[:, None] - observed), axis=1)[:, : max(len(observed) // 5, 10)]
+    return np.sqrt(np.mean(misfit[nearest] ** 2, axis=1)) * (
+        values if found.unknowns.problem.noise == "relative" else 1
+    )
 
 
 def _early(series: Sequence[Series], share: float) -> list[Series]:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pinnpoint.inference.verdict import is_poor
+from pinnpoint.inference.verdict import unexplained
 from pinnpoint.objectives.unknowns import Unknowns
 from pinnpoint.problem.problem import Problem
 from pinnpoint.problem.scales import Scales, find_scales
@@ -27,7 +27,7 @@ def fit_problem(problem: Problem, raw: bool, seed: int, progress: Progress) -> R
         shooter = None if raw else Shooter.of(Unknowns(problem, scales))
         if shooter and problem.training.method == "auto":
             fitted = search(shooter, rng, progress)
-            if not fitted.shortfall and (shooter.posed or not is_poor(fitted.estimate.misfits)):
+            if not fitted.shortfall and (shooter.posed or not unexplained(fitted.estimate)):
                 return conclude(problem, fitted, progress)
             return _by_networks(problem, scales, shooter, raw, rng, progress, fitted)
         return _by_networks(problem, scales, shooter, raw, rng, progress)
@@ -57,7 +57,7 @@ def _by_networks(
     fitted = trained.fitted
     if shooter:
         start = fitted.estimate.values
-        finished = shooter.polish(shooter.creep(start).x) if classical else search(shooter, rng, progress, [start])
+        finished = shooter.polish(shooter.creep(start)) if classical else search(shooter, rng, progress, [start])
         finished = replace(finished, method=trainer.method, training=fitted.training)
         finished = min(filter(None, [classical, finished]), key=_total_misfit)
         fitted = finished if np.isfinite(finished.estimate.end.cost) else fitted
