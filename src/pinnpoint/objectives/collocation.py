@@ -16,7 +16,7 @@ from pinnpoint.networks import jets
 from pinnpoint.networks.ansatz import Ansatz
 from pinnpoint.networks.field import Field, Stencil
 from pinnpoint.networks.kernels import Kernel, with_gradient
-from pinnpoint.numerics import Floats, Ints, Orders, cut
+from pinnpoint.numerics import Floats, Ints, Mask, Orders, cut
 from pinnpoint.objectives.objective import Block
 from pinnpoint.objectives.pointwise import Pointwise, compiled
 from pinnpoint.objectives.unknowns import Unknowns
@@ -29,6 +29,9 @@ from pinnpoint.threads import spread
 class Sites:
     points: Floats
     owners: Ints | None = None  # the patch that speaks at each, where two could
+
+    def take(self, chosen: Mask) -> "Sites":
+        return Sites(self.points[chosen], None if self.owners is None else self.owners[chosen])
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
 
 import numpy as np
 import sympy as sp
@@ -11,13 +10,14 @@ from pinnpoint.data.domain import Box
 from pinnpoint.data.observations import Series
 from pinnpoint.model.calculus import partials, symbol, unpack
 from pinnpoint.model.model import Model
+from pinnpoint.networks.cover import Interface
 from pinnpoint.numerics import Floats
 from pinnpoint.objectives.collocation import NetworkSolution, Sites, Term
 from pinnpoint.objectives.objective import Block, Kind
 from pinnpoint.objectives.pointwise import OBSERVED
 
-POINTS_PER_WEIGHT = 2.0
-CANDIDATES = 4  # for each point of the equations
+DENSITY: dict[Kind, float] = {"equation": 2.0, "interface": 1.4, "condition": 4.0}  # points for each degree of freedom
+CANDIDATES = 4
 TIE = 0.3  # the weight of a jump or an unmet condition, against a misfit of the data
 
 
@@ -58,65 +58,64 @@ class Sampler:
         return [self.equations(), *self.interfaces(), *self.conditions()]
 
     def equations(self) -> Term:
-        """Even points, and from many more candidates those with the largest residual, each weighted by its area."""
-        count, cells = self._count(len(self._model.coordinates)), self.solution.field.cover.cells
-        points = np.concatenate([cell.sample(CANDIDATES * count, self.rng, 0.4) for cell in cells])
-        equations, weights = self._model.equations, self._row_weights(self._model.equations, Sites(points))
-        squares = np.sum((weights * self.solution.evaluate(equations, points)) ** 2, axis=1).reshape(len(cells), -1)
-        worst = squares > np.quantile(squares, 1 - 0.25 / CANDIDATES, axis=1, keepdims=True)
-        even = ~worst & (np.arange(squares.shape[1]) < count)
-        area = np.where(worst, 1, np.sum(~worst, axis=1, keepdims=True) / np.sum(even, axis=1, keepdims=True))
-        chosen = (worst | even).ravel()
-        weights = self.weight * weights[chosen] * np.sqrt(area.reshape(-1, 1)[chosen] / squares.shape[1])
-        return Term(Block("equation", "equations", weights.ravel()), equations, (Sites(points[chosen]),))
+        cells = self.solution.field.cover.cells
+        return self._term("equation", "equations", self._model.equations, [(cell, None) for cell in cells])
 
     def interfaces(self) -> Iterator[Term]:
         cover, model = self.solution.field.cover, self._model
-        for axis, found in groupby(sorted(cover.interfaces(), key=lambda i: i.axis), key=lambda i: i.axis):
-            points, owners, shares = [], [], []
-            for interface in found:
-                near = self._on_face(interface.faces[0], pieces=interface.patches is None)
-                points.append(np.stack([near[0], interface.facing(near[0])]))
-                owners.append(np.tile(interface.patches or (-1, -1), (len(near[0]), 1)).T)
-                shares.append(near[1])
-            sides = [Sites(*side) for side in zip(np.hstack(points), np.hstack(owners), strict=True)]
-            name = model.coordinates[axis]
-            matched = continuous_across(model, name) + model.equations
-            yield self._tie("interface", name, matched, sides, np.concatenate(shares))
+        for index, axis in enumerate(model.coordinates):
+            pieces = [
+                (piece, interface)
+                for interface in cover.interfaces()
+                if interface.axis == index
+                for piece in (interface.faces[:1] if interface.patches else self._by_cell(interface.faces[0]))
+            ]
+            if pieces:
+                yield self._term("interface", axis, continuous_across(model, axis) + model.equations, pieces)
 
     def conditions(self) -> Iterator[Term]:
-        model = self._model
-        for index, (expression, face, condition) in enumerate(self.solution.experiment.conditions(model)):
-            if index not in self.solution.ansatz.met:
-                points, shares = self._on_face(face, pieces=True, density=3)
-                if len(points):
-                    yield self._tie("condition", condition.text, (expression,), [Sites(points)], shares)
+        for index, (expression, face, condition) in enumerate(self.solution.experiment.conditions(self._model)):
+            if index not in self.solution.ansatz.met and (pieces := self._by_cell(face)):
+                yield self._term("condition", condition.text, (expression,), [(piece, None) for piece in pieces])
 
     @property
     def _model(self) -> Model:
         return self.solution.unknowns.problem.model
 
-    def _count(self, dimension: int) -> int:
-        """Enough points in so many dimensions to pin down what a patch's network can do there."""
+    def _by_cell(self, face: Box) -> list[Box]:
+        cover = self.solution.field.cover
+        least = np.where(face.size > 0, cover.domain.tolerance, -cover.domain.tolerance)
+        return [piece for piece in map(face.intersect, cover.cells) if np.all(piece.size > least)]
+
+    def _count(self, kind: Kind, piece: Box) -> int:
+        """Enough points to pin down what a patch's network can do in as many dimensions as the piece has."""
         size = self.solution.field.perceptron.size / len(self._model.states) ** 0.5
-        if dimension == len(self._model.coordinates):
-            return int(size * (POINTS_PER_WEIGHT if dimension > 1 else 1))
-        return int(1.6 * size ** (dimension / len(self._model.coordinates)))
+        density = 1.0 if self._model.is_ode else DENSITY[kind]
+        return int(density * size ** (np.count_nonzero(piece.size > 0) / len(piece.size)))
 
-    def _on_face(self, face: Box, pieces: bool, density: int = 1) -> tuple[Floats, Floats]:
-        """Points on a face, perhaps cell by cell, and each one's share of the mean over its piece."""
-        parts = [face]
-        if pieces:
-            cut = map(face.intersect, self.solution.field.cover.cells)
-            slack = self.solution.field.cover.domain.tolerance
-            parts = [p for p in cut if np.all(np.where(face.size > 0, p.size > slack, p.size >= -slack))]
-        drawn = [part.sample(density * self._count(np.count_nonzero(face.size)), self.rng, 0.8) for part in parts]
-        shares = [np.full(len(points), 1 / len(points)) for points in drawn]
-        return np.concatenate([np.zeros((0, len(face.low))), *drawn]), np.concatenate([[], *shares])
+    def _term(
+        self, kind: Kind, name: str, expressions: tuple[sp.Expr, ...], pieces: Sequence[tuple[Box, Interface | None]]
+    ) -> Term:
+        """Even points on each piece and, from many more candidates, those with the largest residual.
 
-    def _tie(self, kind: Kind, name: str, expressions: Sequence[sp.Expr], sides: list[Sites], shares: Floats) -> Term:
-        weights = max(TIE, self.weight) * np.sqrt(shares[:, None]) * self._row_weights(expressions, sides[0])
-        return Term(Block(kind, name, weights.ravel()), tuple(expressions), tuple(sides))
+        Each is weighted by the area that it stands for, so the term remains a mean square over each piece.
+        """
+        count = self._count(kind, pieces[0][0])
+        drawn = [piece.sample(CANDIDATES * count, self.rng, 0.4 if kind == "equation" else 0.8) for piece, _ in pieces]
+        sides = [Sites(np.concatenate(drawn))]
+        if kind == "interface":
+            across = [i.facing(points) for points, (_, i) in zip(drawn, pieces, strict=True) if i]
+            owners = np.repeat([i.patches or (-1, -1) for _, i in pieces if i], len(drawn[0]), axis=0).T
+            sides = [Sites(sides[0].points, owners[0]), Sites(np.concatenate(across), owners[1])]
+        weights = self._row_weights(expressions, sides[0])
+        own, *opposite = (self.solution.evaluate(expressions, side.points, side.owners) for side in sides)
+        squares = np.nan_to_num(np.sum((weights * (own - sum(opposite))) ** 2, axis=1).reshape(len(pieces), -1))
+        worst = squares > np.quantile(squares, 1 - 0.25 / CANDIDATES, axis=1, keepdims=True)
+        even = ~worst & (np.arange(squares.shape[1]) < count)
+        area = np.where(worst, 1, np.sum(~worst, axis=1, keepdims=True) / np.sum(even, axis=1, keepdims=True))
+        chosen, weight = (worst | even).ravel(), self.weight if kind == "equation" else max(TIE, self.weight)
+        weights = weight * weights[chosen] * np.sqrt(area.reshape(-1, 1)[chosen] / squares.shape[1])
+        return Term(Block(kind, name, weights.ravel()), expressions, tuple(side.take(chosen) for side in sides))
 
     def _row_weights(self, expressions: Sequence[sp.Expr], sites: Sites) -> Floats:
         """One over each expression's size. Where the field is sharp its terms are large, and so may be their error."""

@@ -29,7 +29,7 @@ class Evidence:
     found: Estimate
     drift: Floats  # of the shared unknowns during the stage
     outputs: list[Output]
-    is_falling: bool  # the physics residual, and fast
+    is_falling: bool  # the physics residual or the misfit, and fast
 
     @property
     def physics(self) -> float:
@@ -90,7 +90,8 @@ def weigh(before: Stage, fresh: Stage, found: Estimate) -> Evidence:
         earlier = network(np, before.networks.shared[count:], (0,) * arguments.shape[1], *arguments.T)
         size = 3 * max(rms(values), 0.1 * network.size)  # a formula will pin it down further
         outputs.append(_output(found, np.hstack([np.zeros((len(values), count)), slopes]), values - earlier, size))
-    return Evidence(fresh, found, drift, outputs, fresh.cost(*PHYSICS) < 0.5 * before.cost(*PHYSICS))
+    is_falling = any(fresh.cost(*kinds) < 0.5 * before.cost(*kinds) for kinds in (PHYSICS, ["data"]))
+    return Evidence(fresh, found, drift, outputs, is_falling)
 
 
 def _output(found: Estimate, slopes: Floats, drift: Floats, size: float) -> Output:
