@@ -8,7 +8,7 @@ from typing import Any
 
 from numpy.random import Generator, default_rng
 
-from benchmarks.scoring import Scorer
+from benchmarks.scoring import Result, Scorer
 
 
 class Unavailable(Exception):
@@ -21,22 +21,57 @@ def shared_file(shared: Path, name: str) -> Path:
     return path
 
 
+Keys = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Family:
+    """Cases that are judged together, by how many of them pass."""
+
+    name: str
+    needed: int
+    size: int
+
+
+@dataclass(frozen=True)
+class Draw:
+    """What a reference answer may depend on."""
+
+    seed: int
+    shared: Path
+    fit: Callable[["Case"], Result]  # the command's result for another case, with the same seed
+
+    def rng(self) -> Generator:
+        """A generator that repeats the case's own data."""
+        return default_rng(self.seed)
+
+
+@dataclass(frozen=True)
+class PerDraw:
+    """A scorer whose reference is worked out anew for each draw."""
+
+    scorer: Callable[[Draw], Scorer]
+
+
 @dataclass(frozen=True)
 class Case:
     name: str
-    problem: Mapping[str, Any]  # the problem file's keys
+    problem: Keys | Callable[[Path], Keys]  # the problem file's keys, or how to read them from the shared folder
     data: Callable[[Generator, Path], bytes]  # the data file, given the random draw and the shared folder
-    score: Scorer
+    score: Scorer | PerDraw
     flags: tuple[str, ...] = ()
     budgeted: bool = False  # whether wall time and memory have targets too
+    family: Family | None = None
+    by_median: bool = False  # whether the median over the seeds is judged, and not every seed
 
     def write(self, folder: Path, seed: int, shared: Path) -> Path:
         """Write the problem file and its data, and return the path of the former."""
         content = self.data(default_rng(seed), shared)
+        problem = self.problem(shared) if callable(self.problem) else self.problem
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / self.problem["data"]["file"]).write_bytes(content)
+        (folder / problem["data"]["file"]).write_bytes(content)
         path = folder / "problem.toml"
-        path.write_text(f"# pinnpoint {' '.join(self.arguments(seed))}\n{_toml(self.problem)}")
+        path.write_text(f"# pinnpoint {' '.join(self.arguments(seed))}\n{_toml(problem)}")
         return path
 
     def arguments(self, seed: int) -> list[str]:

@@ -1,6 +1,6 @@
 """Reference fields for the PDE cases, beyond those of the examples."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +8,7 @@ from numpy.random import Generator
 from scipy.io import loadmat
 from scipy.special import softmax
 
+from benchmarks.case import shared_file
 from pinnpoint.examples import datasets
 from pinnpoint.examples.datasets import Arrays
 from pinnpoint.examples.simulate import solve_periodic
@@ -30,12 +31,31 @@ def allen_cahn_paper(rng: Generator) -> Arrays:
     return datasets.allen_cahn_grid(np.stack(frames))
 
 
-def pdefind_points(rng: Generator, file: Path, count: int) -> Arrays:
-    """Distinct random points of one of PDE-FIND's grids."""
-    stored = loadmat(file)
-    field = stored["usol"].real
-    at_x, at_t = np.unravel_index(rng.choice(field.size, count, replace=False), field.shape)
-    return {"t": stored["t"].ravel()[at_t], "x": stored["x"].ravel()[at_x], "u": field[at_x, at_t]}
+def pdefind(shared: Path, name: str) -> Arrays:
+    """One of PDE-FIND's grids, as [x, t]."""
+    stored = loadmat(shared_file(shared, f"data/pdefind/{name}.mat"))
+    t, u = ("tt", "uu") if "uu" in stored else ("t", "usol")
+    return {"t": stored[t].ravel(), "x": stored["x"].ravel(), "u": stored[u].real}
+
+
+def scattered(rng: Generator, grid: Arrays, count: int) -> Arrays:
+    """Distinct random points of a field that is stored as [x, t]."""
+    at_x, at_t = np.unravel_index(rng.choice(grid["u"].size, count, replace=False), grid["u"].shape)
+    return {"t": grid["t"][at_t], "x": grid["x"][at_x], "u": grid["u"][at_x, at_t]}
+
+
+def reaction_diffusion(
+    start: Floats, period: float, diffusivity: float, reaction: Callable[[Floats], Floats], t: Floats
+) -> Arrays:
+    """u_t = diffusivity*u_xx + reaction(u) on a ring, at even times from 0, as [x, t]."""
+    field = solve_periodic(
+        start, [period], lambda k: -diffusivity * k**2, reaction, interval=t[1], frames=len(t), substeps=10
+    )
+    return {"t": t, "x": ring(period, len(start)), "u": field.T}
+
+
+def ring(period: float, count: int) -> Floats:
+    return np.linspace(0, period, count, endpoint=False)
 
 
 def burgers_shock(rng: Generator, viscosity: float, count: int) -> Arrays:
@@ -56,7 +76,7 @@ def cole_hopf(t: Floats, x: Floats, viscosity: float) -> Floats:
 def brusselator(rng: Generator, truth: Mapping[str, float], period: float) -> Arrays:
     """Two species on a ring, from a smooth random disturbance of their steady state, as [t, x]."""
     a, b = truth["a"], truth["b"]
-    x, modes = np.linspace(0, period, 128, endpoint=False), np.arange(1, 4)
+    x, modes = ring(period, 128), np.arange(1, 4)
     phases = rng.uniform(0, 2 * np.pi, (2, 1, len(modes)))
     ripples = np.cos(2 * np.pi * np.outer(x / period, modes) + phases).mean(axis=-1)
 

@@ -3,30 +3,31 @@
 import shutil
 import sys
 import sysconfig
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from threading import Lock
 
-from benchmarks.case import Case, Unavailable, shared_file
+from benchmarks.case import Case, Draw, PerDraw, Unavailable, shared_file
+from benchmarks.outcomes import Outcome
 from benchmarks.peers import Peer, peers_for
 from benchmarks.runs import Run, measure
-from benchmarks.scoring import Check
+from benchmarks.scoring import Check, Result, Scorer
 
 PROTOTYPE = "spike/patch_gauss_newton.py"
 MOST_TIMES_PROTOTYPE = 5
 MOST_MEGABYTES = 2000
+INSTALLING = Lock()  # concurrent cases share each peer's environment
 
 
-@dataclass
-class Outcome:
-    """A case's runs, one for each seed."""
-
-    case: str
-    runs: list[Run] = field(default_factory=list)
-    peers: dict[str, list[Run]] = field(default_factory=dict)
-    skipped: str = ""
+@dataclass(frozen=True)
+class Setup:
+    command: str
+    seeds: range
+    shared: Path
+    with_peers: bool
+    is_timed: bool  # concurrent cases slow each other, so their time targets are not judged
 
 
 def installed_command() -> str | None:
@@ -34,19 +35,23 @@ def installed_command() -> str | None:
     return shutil.which("pinnpoint", path=sysconfig.get_path("scripts")) or shutil.which("pinnpoint")
 
 
-def run_case(case: Case, command: str, seeds: Iterable[int], shared: Path, with_peers: bool) -> Outcome:
-    outcome = Outcome(case.name)
-    for seed in seeds:
+def run_case(case: Case, setup: Setup) -> Outcome:
+    outcome = Outcome(case.name, family=case.family, by_median=case.by_median)
+    for seed in setup.seeds:
         with TemporaryDirectory() as scratch:
             try:
-                folder = case.write(Path(scratch), seed, shared).parent
+                folder = case.write(Path(scratch), seed, setup.shared).parent
+                score = _scorer(case, seed, setup)
             except Unavailable as reason:
-                return Outcome(case.name, skipped=str(reason))
-            outcome.runs.append(measure([command, *case.arguments(seed)], folder, case.score))
-            for peer in peers_for(case.name, seed) if with_peers else ():
-                outcome.peers.setdefault(peer.name, []).append(_run_peer(peer, case, folder))
+                return Outcome(case.name, skipped=str(reason), family=case.family)
+            except ArithmeticError as reason:
+                outcome.runs.append(Run(failure=f"no reference: {reason}"))
+                continue
+            outcome.runs.append(measure([setup.command, *case.arguments(seed)], folder, score))
+            for peer in peers_for(case.name, seed) if setup.with_peers else ():
+                outcome.peers.setdefault(peer.name, []).append(_run_peer(peer, score, folder))
     if case.budgeted:
-        reference = _time_prototype(shared) if with_peers else None
+        reference = _time_prototype(setup.shared) if setup.with_peers and setup.is_timed else None
         if reference:
             outcome.peers["prototype"] = [reference]
         for run in outcome.runs:
@@ -54,11 +59,31 @@ def run_case(case: Case, command: str, seeds: Iterable[int], shared: Path, with_
     return outcome
 
 
-def _run_peer(peer: Peer, case: Case, folder: Path) -> Run:
+def _scorer(case: Case, seed: int, setup: Setup) -> Scorer:
+    def fit(other: Case) -> Result:
+        results: list[Result] = []
+        run = _run_aside(other, seed, setup, lambda result: results.append(result) or [])
+        if run.failure:
+            raise ArithmeticError(f"{other.name}: {run.failure}")
+        return results[0]
+
+    return case.score.scorer(Draw(seed, setup.shared, fit)) if isinstance(case.score, PerDraw) else case.score
+
+
+def _run_aside(case: Case, seed: int, setup: Setup, score: Scorer) -> Run:
+    """A run that another case is compared with."""
+    with TemporaryDirectory() as scratch:
+        folder = case.write(Path(scratch), seed, setup.shared).parent
+        return measure([setup.command, *case.arguments(seed)], folder, score)
+
+
+def _run_peer(peer: Peer, score: Scorer, folder: Path) -> Run:
     try:
-        return measure(peer.command(), folder, case.score)
+        with INSTALLING:
+            command = peer.command()
     except Unavailable as reason:
         return Run(failure=str(reason))
+    return measure(command, folder, score)
 
 
 @cache

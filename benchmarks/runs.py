@@ -43,7 +43,7 @@ def measure(command: Sequence[str], folder: Path, score: Scorer | None) -> Run:
         run.failure = f"exit status {code}: {last_words}"
     elif score:
         try:
-            result = json.loads(done.stdout)
+            result = json.loads(done.stdout) | {"exit status": code}
             run.checks, run.status = score(result), result.get("status", "")
         except (KeyError, TypeError, ValueError) as error:
             run.failure = f"unreadable result: {type(error).__name__}: {error}"

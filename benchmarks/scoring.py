@@ -1,7 +1,8 @@
 """From the command's JSON result to numbers with targets."""
 
 import math
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,14 +27,59 @@ def _relative_error(found: float | None, truth: float) -> float:
     return math.inf if found is None or math.isnan(found) else abs(found / truth - 1)
 
 
-def parameters(truth: Mapping[str, float], limit: float, name: str = "error") -> Scorer:
+def parameters(truth: Mapping[str, float], limit: float, name: str = "error", field: str = "value") -> Scorer:
     """The worst relative error of the named parameters."""
 
     def score(result: Result) -> list[Check]:
-        errors = [_relative_error(result["parameters"][key]["value"], value) for key, value in truth.items()]
+        errors = [_relative_error(result["parameters"][key][field], value) for key, value in truth.items()]
         return [Check(name, max(errors), limit)]
 
     return score
+
+
+def standard_errors(reference: Mapping[str, float], limit: float) -> Scorer:
+    return parameters(reference, limit, "stderr error", "stderr")
+
+
+def deviations(truth: Mapping[str, float], limit: float) -> Scorer:
+    """The worst distance from the truth, in the result's own standard errors."""
+
+    def score(result: Result) -> list[Check]:
+        found = [(result["parameters"][key], value) for key, value in truth.items()]
+        distances = [abs(p["value"] - value) / p["stderr"] if p["stderr"] else math.inf for p, value in found]
+        return [Check("standard errors", max(distances), limit)]
+
+    return score
+
+
+def holds(estimate: Result, truth: float) -> bool:
+    """Whether the interval holds the truth. An end that is null is open; no interval at all is a miss."""
+    if not estimate["interval"]:
+        return False
+    low, high = estimate["interval"]
+    return (low is None or low <= truth) and (high is None or truth <= high)
+
+
+def status(*allowed: str, exit_status: int = 0) -> Scorer:
+    return lambda result: [
+        Check("wrong status", int(result["status"] not in allowed or result["exit status"] != exit_status), 0)
+    ]
+
+
+accepted = status("ok", "undetermined")
+
+
+def identifiable(expected: Mapping[str, bool]) -> Scorer:
+    def score(result: Result) -> list[Check]:
+        wrong = [key for key, flag in expected.items() if result["parameters"][key]["identifiable"] != flag]
+        return [Check("wrongly marked", len(wrong), 0)]
+
+    return score
+
+
+def message_names(phrases: Iterable[str]) -> Scorer:
+    patterns = [rf"\b{re.escape(phrase)}\b" for phrase in phrases]
+    return lambda result: [Check("unnamed", sum(not re.search(p, result["message"]) for p in patterns), 0)]
 
 
 def rss(reference: float, limit: float) -> Scorer:
@@ -68,6 +114,14 @@ def interfaces(patches: int, limit: float) -> Scorer:
         ]
 
     return score
+
+
+def published(
+    reference: Mapping[str, tuple[float, float]], limit: float, stderr_limit: float, verdict: Scorer = accepted
+) -> Scorer:
+    """Against values that are given with their standard errors."""
+    values, errors = ({key: pair[i] for key, pair in reference.items()} for i in (0, 1))
+    return all_of(parameters(values, limit), standard_errors(errors, stderr_limit), verdict)
 
 
 def all_of(*scorers: Scorer) -> Scorer:

@@ -4,15 +4,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from statistics import median
 
-from benchmarks.harness import Outcome
+from benchmarks.outcomes import Outcome, Tally
 from benchmarks.runs import Run
 from benchmarks.scoring import Check
 
 COLUMNS = ("case", "worst error", "median error", "target", "other targets (worst)", "result", "time", "peak", "peers")
 
 
-def header() -> str:
-    return f"{_line(COLUMNS)}\n{_line('---' for _ in COLUMNS)}"
+def header(columns: Sequence[str] = COLUMNS) -> str:
+    return f"{line(columns)}\n{line('---' for _ in columns)}"
 
 
 def row(outcome: Outcome) -> str:
@@ -20,12 +20,24 @@ def row(outcome: Outcome) -> str:
         cells = {"result": f"skipped: {outcome.skipped}"}
     else:
         peers = "; ".join(f"{name}: {_peer(runs)}" for name, runs in outcome.peers.items())
-        cells = _accuracy(outcome.runs) | _cost(outcome.runs) | {"result": _verdict(outcome.runs), "peers": peers}
+        cells = _accuracy(outcome.runs) | _cost(outcome.runs) | {"result": _verdict(outcome), "peers": peers}
     cells["case"] = outcome.case
-    return _line(cells.get(column, "") for column in COLUMNS)
+    return line(cells.get(column, "") for column in COLUMNS)
 
 
-def _line(cells: Iterable[str]) -> str:
+def family_row(tally: Tally) -> str:
+    family = tally.family
+    verdict = "FAIL" if tally.failed else "pass" if tally.passes >= family.needed else "undecided"
+    left_out = f", {family.size - tally.ran} not run" * (tally.ran < family.size)
+    cells = {
+        "case": f"**{family.name}**",
+        "target": f"{family.needed} of {family.size}",
+        "result": f"{verdict} {tally.passes}/{tally.ran}{left_out}",
+    }
+    return line(cells.get(column, "") for column in COLUMNS)
+
+
+def line(cells: Iterable[str]) -> str:
     return "| " + " | ".join(" ".join(cell.replace("|", r"\|").split()) for cell in cells) + " |"
 
 
@@ -64,9 +76,11 @@ def _remarks(runs: Sequence[Run]) -> list[str]:
     return [remark + (f" ({count} of {len(runs)})" if len(runs) > 1 else "") for remark, count in counts.items()]
 
 
-def _verdict(runs: Sequence[Run]) -> str:
-    passed = sum(run.passed for run in runs)
-    return ", ".join([f"{'pass' if passed == len(runs) else 'FAIL'} {passed}/{len(runs)}", *_remarks(runs)])
+def _verdict(outcome: Outcome) -> str:
+    runs = outcome.runs
+    word = "FAIL" if outcome.failed else "pass" if outcome.passed else "miss"
+    basis = " on the median" * (outcome.by_median and len(runs) > 1)
+    return ", ".join([f"{word} {sum(run.passed for run in runs)}/{len(runs)}{basis}", *_remarks(runs)])
 
 
 def _peer(runs: Sequence[Run]) -> str:

@@ -1,16 +1,28 @@
 """Real measurements, copied as they are. The references are those of the shared folder's data/README.md."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from benchmarks import scoring
-from benchmarks.case import Case, shared_file
+from benchmarks.case import Case, PerDraw, shared_file
 
 RSS_LIMIT = 1e-3
+LYNX_HARE_RELATIVE = {"alpha": 0.54016, "beta": 0.027165, "gamma": 0.79639, "delta": 0.023695}
+# Values, with their standard errors.
+INFLUENZA = {"beta": (1.6692, 0.0257), "gamma": (0.44345, 0.01557)}
+GAUSE = {
+    "rc": (1.7349, 0.4005),
+    "ra": (0.8104, 0.2182),
+    "acc": (-0.007675, 0.002237),
+    "aca": (-0.010787, 0.002324),
+    "aac": (-0.001688, 0.001048),
+    "aaa": (-0.005377, 0.001317),
+}
 
 
 def cases() -> Iterator[Case]:
-    yield _case(
+    gause = copied(
         "gause",
         "gause/gause_1934_science_f02_03.csv",
         scoring.rss(3874.22, RSS_LIMIT),
@@ -20,14 +32,31 @@ def cases() -> Iterator[Case]:
             "where": {"Treatment": "Mixture"},
         },
     )
-    yield _case(
+    lynx_hare = copied(
         "lynx-hare",
         "lynx_hare/hudson-bay-lynx-hare.csv",
         scoring.rss(594.745, RSS_LIMIT),
         equations=["H_t = (alpha - beta*L)*H", "L_t = (delta*H - gamma)*L"],
         data={"columns": {"t": "Year", "H": "Hare", "L": "Lynx"}},
     )
-    yield _case(
+    yield from (gause, lynx_hare)
+    yield replace(gause, name="gause-errors", score=scoring.published(GAUSE, 1e-3, 0.02))
+    yield replace(
+        lynx_hare,
+        name="lynx-hare-relative",
+        problem=lynx_hare.problem | {"data": lynx_hare.problem["data"] | {"noise": "relative"}},
+        score=scoring.all_of(scoring.parameters(LYNX_HARE_RELATIVE, 1e-3), scoring.accepted),
+    )
+    yield copied(
+        "influenza",
+        "influenza/influenza_england_1978_school.csv",
+        scoring.published(INFLUENZA, 1e-3, 0.02),
+        equations=["S_t = -beta*S*I/N", "I_t = beta*S*I/N - gamma*I"],
+        conditions=["S(t=0) = 762", "I(t=0) = 1"],
+        parameters={"N": 763},
+        data={"columns": {"t": "day", "I": "in_bed"}},
+    )
+    yield copied(
         "alpha-pinene",
         "alpha_pinene/pinene.csv",
         scoring.rss(19.8721, RSS_LIMIT),
@@ -43,7 +72,7 @@ def cases() -> Iterator[Case]:
             "columns": {"y1": "alpha_pinene", "y2": "dipentene", "y3": "allo_ocimene", "y4": "pyronene", "y5": "dimer"}
         },
     )
-    yield _case(
+    yield copied(
         "gas-oil",
         "gas_oil/gasoil.csv",
         scoring.rss(5.2366e-3, RSS_LIMIT),
@@ -52,7 +81,7 @@ def cases() -> Iterator[Case]:
         data={},
     )
     for number, diffusivity, rate in ((12, 255, 0.0438), (20, 1042, 0.0641)):
-        yield _case(
+        yield copied(
             f"scratch-{number}",
             f"scratch_assay/CellDensity_{number}.csv",
             scoring.all_of(
@@ -65,6 +94,6 @@ def cases() -> Iterator[Case]:
         )
 
 
-def _case(name: str, source: str, score: scoring.Scorer, data: dict[str, Any], **keys: Any) -> Case:
+def copied(name: str, source: str, score: scoring.Scorer | PerDraw, data: dict[str, Any], **keys: Any) -> Case:
     problem = keys | {"data": {"file": "data.csv", "noise": "shared"} | data}
     return Case(name, problem, lambda _, shared: shared_file(shared, f"data/{source}").read_bytes(), score)

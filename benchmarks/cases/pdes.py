@@ -8,7 +8,7 @@ from pathlib import Path
 from numpy.random import Generator
 
 from benchmarks import fields, scoring
-from benchmarks.case import Case, shared_file
+from benchmarks.case import Case
 from pinnpoint.examples import datasets
 
 BURGERS = "u_t = -a*u*u_x + nu*u_xx"
@@ -55,7 +55,7 @@ def _on_nine_patches(case: Case) -> Case:
 
 def _pdefind(name: str, source: str, equation: str, truth: Mapping[str, float], noise: float, limit: float) -> Case:
     def data(rng: Generator, shared: Path) -> bytes:
-        points = fields.pdefind_points(rng, shared_file(shared, f"data/pdefind/{source}.mat"), 5000)
+        points = fields.scattered(rng, fields.pdefind(shared, source), 5000)
         return datasets.as_csv(fields.with_noise(rng, points, noise))
 
     return Case(name, {"equations": [equation], "data": {"file": "data.csv"}}, data, scoring.parameters(truth, limit))
