@@ -1,6 +1,7 @@
 """Run the cases through the installed command, and print error, wall time and peak memory beside the peers'.
 
 Errors are relative. Time is the median over the seeds, and peak memory the highest. Exits 1 if a target is missed.
+Discoveries are judged on the median over the seeds, and the other cases on every seed.
 The members of a family are judged by their count, in a last row; a "miss" among them is not itself a failure.
 """
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -63,6 +63,13 @@ class Case:
     budgeted: bool = False  # whether wall time and memory have targets too
     family: Family | None = None
     by_median: bool = False  # whether the median over the seeds is judged, and not every seed
+    share_of_peer: float | None = None  # where a peer runs too, the error's target is this share of the peer's
+    true_form: "Case | None" = None  # the fit of known terms that a discovery's time is compared with
+
+    def discovering(self, true_equations: list[str]) -> "Case":
+        """This case as a discovery: judged on the median, and timed against a fit of the true equations."""
+        true_form = replace(self, problem={**self.problem, "equations": true_equations})
+        return replace(self, by_median=True, true_form=true_form)
 
     def write(self, folder: Path, seed: int, shared: Path) -> Path:
         """Write the problem file and its data, and return the path of the former."""

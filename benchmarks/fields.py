@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.random import Generator
+from scipy import fft
 from scipy.io import loadmat
 from scipy.special import softmax
 
@@ -96,3 +97,31 @@ def brusselator(rng: Generator, truth: Mapping[str, float], period: float) -> Ar
         substeps=10,
     )
     return {"t": t, "x": x, "u": field[:, 0], "v": field[:, 1]}
+
+
+def ripples(rng: Generator, shape: tuple[int, ...], cycles: int) -> Floats:
+    """A smooth periodic field of mean 0 and largest size 1, with at most this many cycles along any direction."""
+    spectrum = fft.fftn(rng.normal(size=shape))
+    spectrum[_squared_cycles(shape) > cycles**2] = spectrum.flat[0] = 0
+    field = fft.ifftn(spectrum).real
+    return field / np.abs(field).max()
+
+
+def _squared_cycles(shape: tuple[int, ...]) -> Floats:
+    return sum(np.meshgrid(*(fft.fftfreq(size, 1 / size) ** 2 for size in shape), indexing="ij"))
+
+
+def cahn_hilliard(rng: Generator, stiffness: float, axes: str, period: float, points: int) -> Arrays:
+    """u_t = lap(u^3 - u) - stiffness*lap(lap(u)) while two phases separate, as [t, *axes]."""
+    shape, t = (points,) * len(axes), np.linspace(0, 10, 51)
+    laplacian = -((2 * np.pi / period) ** 2) * _squared_cycles(shape)[..., : points // 2 + 1]
+    field = solve_periodic(
+        0.5 * ripples(rng, shape, round(period / 5)),
+        [period] * len(axes),
+        lambda *_: -laplacian - stiffness * laplacian**2,
+        lambda u: fft.irfftn(laplacian * fft.rfftn(u * u * u), shape),
+        interval=t[1],
+        frames=len(t),
+        substeps=40,
+    )
+    return {"t": t} | {axis: ring(period, points) for axis in axes} | {"u": field}

@@ -3,9 +3,10 @@
 import shutil
 import sys
 import sysconfig
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 from threading import Lock
 
@@ -18,6 +19,7 @@ from benchmarks.scoring import Check, Result, Scorer
 PROTOTYPE = "spike/patch_gauss_newton.py"
 MOST_TIMES_PROTOTYPE = 5
 MOST_MEGABYTES = 2000
+MOST_TIMES_TRUE_FORM, FREE_SECONDS = 3, 30  # a discovery may take the longer of the two
 INSTALLING = Lock()  # concurrent cases share each peer's environment
 
 
@@ -48,8 +50,12 @@ def run_case(case: Case, setup: Setup) -> Outcome:
                 outcome.runs.append(Run(failure=f"no reference: {reason}"))
                 continue
             outcome.runs.append(measure([setup.command, *case.arguments(seed)], folder, score))
+            if case.true_form and setup.is_timed:
+                outcome.runs[-1].pace = _pace(outcome.runs[-1], case.true_form, seed, setup)
             for peer in peers_for(case.name, seed) if setup.with_peers else ():
                 outcome.peers.setdefault(peer.name, []).append(_run_peer(peer, score, folder))
+    if case.share_of_peer:
+        _aim_at_peer(outcome, case.share_of_peer)
     if case.budgeted:
         reference = _time_prototype(setup.shared) if setup.with_peers and setup.is_timed else None
         if reference:
@@ -70,11 +76,26 @@ def _scorer(case: Case, seed: int, setup: Setup) -> Scorer:
     return case.score.scorer(Draw(seed, setup.shared, fit)) if isinstance(case.score, PerDraw) else case.score
 
 
-def _run_aside(case: Case, seed: int, setup: Setup, score: Scorer) -> Run:
+def _run_aside(case: Case, seed: int, setup: Setup, score: Scorer | None) -> Run:
     """A run that another case is compared with."""
     with TemporaryDirectory() as scratch:
         folder = case.write(Path(scratch), seed, setup.shared).parent
         return measure([setup.command, *case.arguments(seed)], folder, score)
+
+
+def _pace(run: Run, true_form: Case, seed: int, setup: Setup) -> float | None:
+    if run.failure or run.seconds is None:
+        return None
+    # The true form is fitted only where its time can change the verdict.
+    reference = _run_aside(true_form, seed, setup, None).seconds if run.seconds > FREE_SECONDS else None
+    return run.seconds / max(FREE_SECONDS, MOST_TIMES_TRUE_FORM * (reference or 0))
+
+
+def _aim_at_peer(outcome: Outcome, share: float) -> None:
+    """The peer's median error replaces the recorded one that the case's target came from."""
+    if errors := [run.checks[0].value for runs in outcome.peers.values() for run in runs if run.checks]:
+        for run in outcome.runs:
+            run.checks[:1] = [replace(check, limit=share * median(errors)) for check in run.checks[:1]]
 
 
 def _run_peer(peer: Peer, score: Scorer, folder: Path) -> Run:

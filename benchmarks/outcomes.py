@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from statistics import median
 
 from benchmarks.case import Family
 from benchmarks.runs import Run
@@ -28,8 +29,13 @@ class Outcome:
         return 2 * min(counts, default=0) > len(self.runs)
 
     @property
+    def pace(self) -> float:
+        return median([run.pace for run in self.runs if run.pace is not None] or [0])
+
+    @property
     def failed(self) -> bool:
-        return not (self.skipped or self.family or self.passed)
+        """A family excuses a member's wrong answer, but not its time."""
+        return self.pace > 1 or not (self.skipped or self.family or self.passed)
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ class Run:
     checks: list[Check] = field(default_factory=list)
     status: str = ""  # the result's own verdict on itself
     failure: str = ""  # why there is nothing to score
+    pace: float | None = None  # a discovery's time, over the time that it is allowed
 
     @property
     def passed(self) -> bool:
@@ -45,6 +46,6 @@ def measure(command: Sequence[str], folder: Path, score: Scorer | None) -> Run:
         try:
             result = json.loads(done.stdout) | {"exit status": code}
             run.checks, run.status = score(result), result.get("status", "")
-        except (KeyError, TypeError, ValueError) as error:
+        except (KeyError, NameError, TypeError, ValueError) as error:
             run.failure = f"unreadable result: {type(error).__name__}: {error}"
     return run

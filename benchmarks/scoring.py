@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from benchmarks.expressions import parse
+
 Result = Mapping[str, Any]
 
 
@@ -60,6 +62,19 @@ def holds(estimate: Result, truth: float) -> bool:
     return (low is None or low <= truth) and (high is None or truth <= high)
 
 
+def intervals(function: str, truth: Mapping[str, float]) -> Scorer:
+    """How many of the terms' true coefficients lie outside their intervals."""
+
+    def score(result: Result) -> list[Check]:
+        constants = result["functions"][function].get("constants", {})
+        found = [(constants.get(f"{function}[{term}]"), value) for term, value in truth.items()]
+        return [
+            Check("intervals missed", sum(not (estimate and holds(estimate, value)) for estimate, value in found), 0)
+        ]
+
+    return score
+
+
 def status(*allowed: str, exit_status: int = 0) -> Scorer:
     return lambda result: [
         Check("wrong status", int(result["status"] not in allowed or result["exit status"] != exit_status), 0)
@@ -86,11 +101,13 @@ def rss(reference: float, limit: float) -> Scorer:
     return lambda result: [Check("RSS error", _relative_error(result["rss"], reference), limit)]
 
 
-def formula(function: str, truth: str, limit: float) -> Scorer:
+def formula(function: str, truth: str, limit: float, up_to_a_constant: bool = False) -> Scorer:
     """The worst relative error of the true terms' coefficients, and how many terms are extra or missing."""
 
     def score(result: Result) -> list[Check]:
         found, true = _terms(result["functions"][function]["formula"]), _terms(truth)
+        if up_to_a_constant:
+            found.pop("1", None)
         errors = [_relative_error(found.get(term, 0.0), value) for term, value in true.items()]
         return [Check("error", max(errors), limit), Check("wrong terms", len(found.keys() ^ true.keys()), 0)]
 
@@ -98,9 +115,7 @@ def formula(function: str, truth: str, limit: float) -> Scorer:
 
 
 def _terms(text: str) -> dict[str, float]:
-    import sympy  # slow to load, and only formulas need it
-
-    return {str(term): float(factor) for term, factor in sympy.expand(text).as_coefficients_dict().items() if factor}
+    return {str(term): float(factor) for term, factor in parse(text).expand().as_coefficients_dict().items() if factor}
 
 
 def interfaces(patches: int, limit: float) -> Scorer:

@@ -80,7 +80,8 @@ def _verdict(outcome: Outcome) -> str:
     runs = outcome.runs
     word = "FAIL" if outcome.failed else "pass" if outcome.passed else "miss"
     basis = " on the median" * (outcome.by_median and len(runs) > 1)
-    return ", ".join([f"{word} {sum(run.passed for run in runs)}/{len(runs)}{basis}", *_remarks(runs)])
+    slow = [f"{outcome.pace:.1f} times the time allowed"] * (outcome.pace > 1)
+    return ", ".join([f"{word} {sum(run.passed for run in runs)}/{len(runs)}{basis}", *slow, *_remarks(runs)])
 
 
 def _peer(runs: Sequence[Run]) -> str:

@@ -1,6 +1,22 @@
 """Every benchmark case, by name."""
 
-from benchmarks.cases import groups, measured, nist, odebench, odes, optima, pdes, rod, units, verdicts
+from benchmarks.cases import (
+    find_allen_cahn,
+    find_laws,
+    find_odebench,
+    find_pdes,
+    groups,
+    measured,
+    nist,
+    odebench,
+    odes,
+    optima,
+    pdes,
+    rod,
+    units,
+    verdicts,
+)
 
-MODULES = (odes, measured, nist, groups, odebench, optima, rod, verdicts, units, pdes)
-CASES = {case.name: case for module in MODULES for case in module.cases()}
+FITS = (odes, measured, nist, groups, odebench, optima, rod, verdicts, units, pdes)
+DISCOVERIES = (find_laws, find_odebench, find_pdes, find_allen_cahn)
+CASES = {case.name: case for module in FITS + DISCOVERIES for case in module.cases()}

@@ -17,9 +17,9 @@ KDV = "u_t = -a*u*u_x - b*u_xxx"
 
 def cases() -> Iterator[Case]:
     allen_cahn = [
-        _allen_cahn("allen-cahn", datasets.allen_cahn, 0.005),
-        _allen_cahn("allen-cahn-noisy", lambda rng: fields.with_noise(rng, datasets.allen_cahn(rng), 0.09), 0.02),
-        _allen_cahn("allen-cahn-paper", fields.allen_cahn_paper, 0.05),
+        allen_cahn_case("allen-cahn", datasets.allen_cahn, 0.005),
+        allen_cahn_case("allen-cahn-noisy", lambda rng: fields.with_noise(rng, datasets.allen_cahn(rng), 0.09), 0.02),
+        allen_cahn_case("allen-cahn-paper", fields.allen_cahn_paper, 0.05),
     ]
     yield from allen_cahn
     yield from map(_on_nine_patches, allen_cahn)
@@ -30,7 +30,7 @@ def cases() -> Iterator[Case]:
     yield _two_species()
 
 
-def _allen_cahn(name: str, simulate: Callable[[Generator], datasets.Arrays], limit: float) -> Case:
+def allen_cahn_case(name: str, simulate: Callable[[Generator], datasets.Arrays], limit: float) -> Case:
     problem = {
         "equations": ["u_t = lap(u) + F(u)"],
         "conditions": ["periodic(x)", "periodic(y)"],
