@@ -65,4 +65,4 @@ def _no_term() -> Case:
         "data": {"file": "field.npz"},
         "domain": {"x": [0, period]},
     }
-    return Case("no-term", problem, data, forms.is_zero).discovering(["u_t = lap(u)"])
+    return Case("no-term", problem, data, forms.is_zero).discovering(["u_t = D*lap(u)"])
