@@ -25,12 +25,16 @@ def fit_problem(problem: Problem, raw: bool, seed: int, progress: Progress) -> R
         progress("Surveying the data")
         scales = find_scales(problem)
         shooter = None if raw else Shooter.of(Unknowns(problem, scales))
+        fitted = None
         if shooter and problem.training.method == "auto":
             fitted = search(shooter, rng, progress)
             if not fitted.shortfall and (shooter.posed or not unexplained(fitted.estimate)):
                 return conclude(problem, fitted, progress)
+        progress("Loading JAX")  # which takes a second that a classical fit need not wait
+        import jax
+
+        with jax.enable_x64(True):
             return _by_networks(problem, scales, shooter, raw, rng, progress, fitted)
-        return _by_networks(problem, scales, shooter, raw, rng, progress)
 
 
 def _by_networks(
@@ -40,9 +44,8 @@ def _by_networks(
     raw: bool,
     rng: np.random.Generator,
     progress: Progress,
-    classical: Fitted | None = None,
+    classical: Fitted | None,
 ) -> Result:
-    progress("Loading JAX")  # which takes a second that a classical fit need not wait
     from pinnpoint.workflow.collocating import fit_by_networks
     from pinnpoint.workflow.discovery import discover
     from pinnpoint.workflow.training import Trainer

@@ -129,7 +129,8 @@ class Trainer:
         else:
             self._before_refining = 0.0
         # Only firm physics shows how badly the equations miss.
-        return firmer if is_loose and not is_sound else None
+        firmest = replace(networks, physics_weight=min(RAISE**2 * networks.physics_weight, RAISE * firm))
+        return firmest if is_loose and not is_sound else None
 
     def _record(self, networks: Networks, defect: float) -> dict[str, Any]:
         first, model = networks.solutions[0], networks.unknowns.problem.model
