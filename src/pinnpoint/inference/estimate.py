@@ -62,6 +62,11 @@ class Estimate:
         return np.any(self.flat != 0, axis=0)
 
     @property
+    def is_open(self) -> Mask:
+        """Which unknowns have an error beyond both their value and their natural size."""
+        return self.is_flat | (self.errors > np.maximum(np.abs(self.values), self.unknowns.natural))
+
+    @property
     def is_idle(self) -> Mask:
         """Which unknowns have no effect at all."""
         return np.linalg.norm(self.design, axis=0) * self.objective.scale(self.end.x) <= NO_EFFECT

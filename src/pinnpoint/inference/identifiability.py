@@ -36,9 +36,13 @@ def determined(found: Estimate, ends: Floats, solutions: Sequence[Solution]) -> 
     count = len(ends)
     low, high = np.sort(np.abs(ends), axis=1).T
     is_sharp = (np.sign(ends[:, 0]) == np.sign(ends[:, 1])) & (high < 20 * low) & np.isfinite(high)
-    verdict = is_sharp & ~found.is_flat[:count]
-    for index in np.flatnonzero(~is_sharp & np.isfinite(high) & ~found.is_flat[:count]):
-        verdict[index] = np.ptp(ends[index]) < _telling_size(found, int(index), verdict & is_sharp, solutions)
+    verdict = is_sharp & ~found.is_open[:count]
+    if np.any(found.is_open & ~found.is_flat):
+        # The solution itself is then loose, so no term can be called small, and a profile may stop short.
+        return verdict & (found.errors < np.abs(found.values) / 2)[:count]
+    for index in np.flatnonzero(~is_sharp & np.isfinite(high) & ~found.is_open[:count]):
+        telling = _telling_size(found, int(index), verdict & is_sharp, solutions)
+        verdict[index] = np.ptp(ends[index]) < min(telling, 2 * found.unknowns.natural[index])
     return verdict
 
 

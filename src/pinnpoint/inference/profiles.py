@@ -86,9 +86,14 @@ def _profile_distance(found: Estimate, index: int, sign: int) -> float:
 def _refit(
     found: Estimate, index: int, value: float, guesses: list[Floats], threshold: float, quick: bool
 ) -> tuple[Floats, float]:
-    is_held, (lower, upper) = np.arange(len(found.values)) == index, found.unknowns.bounds
+    # The others may follow, but not to absurd sizes, at which almost anything can be made up for.
+    is_held, reach = (
+        np.arange(len(found.values)) == index,
+        FURTHEST * np.maximum(np.abs(found.values), found.unknowns.natural),
+    )
+    lower, upper = np.clip(found.unknowns.bounds, -reach, reach)
     held = _Held(found.objective, (np.where(is_held, value, lower), np.where(is_held, value, upper)))
-    start = minimise(held, np.where(is_held, value, guesses[0]), 0, 0)
+    start = minimise(held, np.clip(guesses[0], *held.bounds), 0, 0)
     if quick and np.isfinite(start.cost):
         # One step with the derivatives of the optimum tells whether the valley is straight.
         norms = np.linalg.norm(found.design, axis=0) + 1e-300
@@ -101,6 +106,6 @@ def _refit(
         ):
             return corrected, cost
     if start.cost > found.end.cost + 10 * threshold:
-        start = min(start, minimise(held, np.where(is_held, value, guesses[1]), 0, 0), key=lambda iterate: iterate.cost)
+        start = min(start, minimise(held, np.clip(guesses[1], *held.bounds), 0, 0), key=lambda iterate: iterate.cost)
     end = minimise(held, start.x, 12, 0.01 * threshold / found.end.cost, damping=1e-6, patience=1)
     return end.x, end.cost

@@ -57,9 +57,11 @@ class Magnitudes:
         if node.is_Mul:
             return np.sum(forms, axis=0)
         if node.is_Add or isinstance(node, sp.Abs | sp.Min | sp.Max):
-            mean = np.mean(forms, axis=0)
-            self._rules += [form - mean for form in forms]
-            return mean
+            # Terms of known size set the size of the others.
+            known = [form for form in forms if not form[:-1].any()]
+            size = max(known, key=lambda form: form[-1]) if known else np.mean(forms, axis=0)
+            self._rules += [form - size for form in forms]
+            return size
         if node.is_Pow and node.exp.is_number:
             return float(node.exp) * forms[0]
         if node.is_Pow:

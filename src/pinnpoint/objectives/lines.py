@@ -18,7 +18,6 @@ from pinnpoint.objectives.unknowns import Unknowns
 from pinnpoint.problem.problem import Experiment
 
 STENCIL = 5  # nodes, for fourth-order differences
-RELAXATION = 1e7  # an edge node follows its condition this much faster than the data change
 
 
 @dataclass(frozen=True)
@@ -74,7 +73,6 @@ class Lines:
             self._nodes = np.column_stack([self._nodes, self._nodes[::-1]]).ravel()[:intervals]
         self._sizes = np.array([unknowns.scales.of(state) for state in self._model.states])
         self._stepper = Stepper(unknowns, index, [*posed.rates, *(edge for _, _, edge in posed.edges)], self._sizes)
-        self._haste = RELAXATION / unknowns.scales.lengths[index][0]
         self._natural = unknowns.natural[unknowns.columns(index)]
 
     def predict(self, targets: Sequence[Target], constants: Floats, slopes: bool) -> list[Floats]:
@@ -105,30 +103,47 @@ class Lines:
         if any(np.min(d) < 0 for d in self._evaluator(diffusivities, weights, points, copies)(first[:, nodes])):
             return np.full((len(times), *shape), np.nan)  # diffusion backwards in time has no solution
 
-        # An edge node relaxes by Newton's rule towards the value at which its condition holds.
-        relaxed = []
-        for node, state, condition in posed.edges:
-            own = [symbol(states[state], space * order) for order in range(2)]
-            relaxed.append(
-                -self._haste
-                * condition
-                / sum(slope(condition, p) * float(weights[k, node, node]) for k, p in enumerate(own))
-            )
-        evaluate = self._evaluator([*posed.rates, *relaxed], weights, points, copies)
+        evaluate, settle = self._evaluator(posed.rates, weights, points, copies), self._settler(copies)
 
-        def rates(values: Floats, time: float) -> Floats:
-            found, change = evaluate(values.reshape(shape)[:, nodes], time), np.empty(shape)
-            for state in range(len(states)):
-                change[..., state] = found[state]
-            for (node, state, _), rate in zip(posed.edges, found[len(states) :], strict=True):
-                change[:, node, state] = rate[:, node]
+        def rates(flat: Floats, time: float) -> Floats:
+            change = np.empty(shape)
+            for state, rate in enumerate(evaluate(settle(flat.reshape(shape), time)[:, nodes], time)):
+                change[..., state] = rate
+            for node, state, _ in posed.edges:
+                change[:, node, state] = 0
             return change.ravel()
 
-        jump = rates(first, self._experiment.start).reshape(shape) / self._haste
-        for node, state, _ in posed.edges:
-            first[:, node, state] += jump[:, node, state]
         band, floor = STENCIL * len(states) - 1, np.broadcast_to(0.1 * self._tolerance * self._sizes, shape).ravel()
-        return self._stepper.run(rates, first, times, ml=band, mu=band, rtol=self._tolerance, atol=floor)
+        path = self._stepper.run(rates, first, times, ml=band, mu=band, rtol=self._tolerance, atol=floor)
+        return np.array([settle(v, t) if t > self._experiment.start else v for v, t in zip(path, times, strict=True)])
+
+    def _settler(self, copies: Floats) -> Callable[[Floats, float], Floats]:
+        """A function that gives the edge nodes the values at which their conditions hold, by Newton's method."""
+        edges, states, space = self._posed.edges, self._model.states, self._model.coordinates[1]
+        if not edges:
+            return lambda values, _: values
+        points, corrections = np.column_stack([np.zeros(2), self._nodes[[0, -1]]]), []
+        nodes, weights = self._stencils(points[:, 1])
+        for node, state, condition in edges:
+            own = (slope(condition, symbol(states[state], space * k)) * float(weights[k, node, node]) for k in range(2))
+            corrections.append(-condition / sum(own))
+        is_linear = all(
+            not partials([slope(condition, p)], states) and unpack(p)[0] == states[state]
+            for _, state, condition in edges
+            for p in partials([condition], states)
+        )
+        correct = self._evaluator(corrections, weights, points, copies)
+
+        def settle(values: Floats, time: float) -> Floats:
+            values = values.copy()
+            for node, state, _ in edges:
+                values[:, node, state] = values[:, -2 if node else 1, state]
+            for _ in range(1 if is_linear else 5):
+                for (node, state, _), correction in zip(edges, correct(values[:, nodes], time), strict=True):
+                    values[:, node, state] += correction[:, node]
+            return values
+
+        return settle
 
     def _evaluator(
         self, expressions: Sequence[sp.Expr], weights: Floats, points: Floats, copies: Floats

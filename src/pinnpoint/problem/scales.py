@@ -1,5 +1,6 @@
 """The sizes by which everything is made of order one, all taken from the data."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,6 +10,7 @@ from pinnpoint.data.survey import Survey, survey
 from pinnpoint.model.calculus import symbol, unpack
 from pinnpoint.model.compiler import slope
 from pinnpoint.model.magnitudes import Magnitudes
+from pinnpoint.model.model import Model
 from pinnpoint.numerics import Floats, rms
 from pinnpoint.problem.problem import Problem
 
@@ -66,6 +68,12 @@ def find_scales(problem: Problem, surveys: tuple[dict[str, Survey], ...] | None 
     known = sizes | {name: rms(np.concatenate([e.profiles[name].values for e in experiments])) for name in model.inputs}
     known |= {axis: float(experiments[0].domain.size[i]) / 2 for i, axis in enumerate(model.coordinates)}
     known |= {parameter.name: parameter.guess for parameter in model.parameters if parameter.guess}
+    changes = dict(spreads)
+    for name, value in _stated_values(model):
+        # The data may begin long after the start, when all is quiet.
+        if name in sizes:
+            mean = np.mean([s.values.mean() for e in experiments for s in e.series if s.name == name])
+            known[name], changes[name] = max(known[name], abs(value) / 3), max(changes[name], abs(value - mean) / 4)
     names = [*model.states, *(parameter.name for parameter in model.parameters), *model.functions]
     balances = [
         *model.equations,
@@ -73,5 +81,13 @@ def find_scales(problem: Problem, surveys: tuple[dict[str, Survey], ...] | None 
         *(model.quantities[name].expression - size for name, size in sizes.items() if name not in model.states),
     ]
     typical = dict(zip(model.coordinates, np.exp(np.log(lengths).mean(axis=0)), strict=True))
-    magnitudes = Magnitudes(balances, known, spreads, typical, [name for name in names if name not in known])
+    magnitudes = Magnitudes(balances, known, changes, typical, [name for name in names if name not in known])
     return Scales(surveys, lengths, spreads, noise, logarithms, model.states, magnitudes)
+
+
+def _stated_values(model: Model) -> Iterator[tuple[str, float]]:
+    """The conditions that set a state to a number."""
+    for condition in model.conditions:
+        for state in model.states:
+            if (value := symbol(state) - condition.expression).is_number:
+                yield state, float(value)

@@ -12,7 +12,7 @@ from pinnpoint.inference.identifiability import combinations, determined, rival_
 from pinnpoint.inference.profiles import intervals
 from pinnpoint.inference.verdict import describe_patterns, describe_poor_fit, unexplained
 from pinnpoint.model.model import Model
-from pinnpoint.numerics import Floats, Mask
+from pinnpoint.numerics import Floats
 from pinnpoint.problem.problem import Problem, describe_label
 from pinnpoint.results.equations import fill_in
 from pinnpoint.results.prediction import Predictor
@@ -20,6 +20,7 @@ from pinnpoint.results.result import Alternative, Function, Result, Status, Valu
 from pinnpoint.workflow.fitted import Discovery, Fitted, Progress
 
 DIGITS = 8
+TAMED = "Several constants are wide open. Of the values that fit within the noise, moderate ones are shown."
 TOO_CLOSE = 2.0  # a difference of scores that the data cannot tell apart
 
 
@@ -73,7 +74,7 @@ def conclude(problem: Problem, fitted: Fitted, progress: Progress, discovery: Di
         noise={name: known(level) if found.freedom >= 0.5 else None for name, level in found.levels.items()},
         observations={"given": problem.given, "used": sum(misfit.count for misfit in found.misfits.values())},
         warnings=[
-            *filter(None, [fitted.shortfall]),
+            *filter(None, [fitted.shortfall, TAMED * fitted.is_tamed]),
             *remarks,
             *(_formula_warnings(discovery, model) if discovery else []),
         ],
@@ -101,7 +102,7 @@ def conclude(problem: Problem, fitted: Fitted, progress: Progress, discovery: Di
 
 def _examine(fitted: Fitted, names: Sequence[str], mimicked: dict[str, str]) -> _Findings:
     found = fitted.estimate
-    is_sound = not fitted.shortfall and not unexplained(found)
+    is_sound = not fitted.shortfall and not fitted.is_tamed and not unexplained(found)
     ends = intervals(found, profile=is_sound)
     is_determined = determined(found, ends, fitted.solutions)
     is_harmless = found.is_idle & np.array([parameter.initial for parameter, _ in found.unknowns.entries], bool)
@@ -122,8 +123,9 @@ def _examine(fitted: Fitted, names: Sequence[str], mimicked: dict[str, str]) -> 
 
     rivals = []
     for rival in rival_optima(found, fitted.others, ends)[:3] if is_sound else ():
-        differs: Mask = (np.abs(rival - found.values) > np.ptp(ends, axis=1) / 2) & is_determined
-        if differs.any():
+        differs = (rival < ends[:, 0]) | (rival > ends[:, 1])
+        differs &= ~found.is_flat & ~np.isclose(rival, found.values, rtol=0.05, atol=0)
+        if (differs & is_determined).any():
             is_determined = is_determined & ~differs
             rivals.append(dict(zip(names, rival.tolist(), strict=True)))
             doubts.append(
@@ -152,7 +154,7 @@ def _status(fitted: Fitted, findings: _Findings) -> tuple[Status, list[str]]:
     if unexplained(fitted.estimate) and not (fitted.shortfall and fitted.training):
         return "poor_fit", describe_poor_fit(fitted.estimate)
     if fitted.shortfall:
-        return "not_converged", [fitted.shortfall]
+        return "not_converged", [fitted.shortfall, TAMED * fitted.is_tamed]
     if findings.doubts:
         return "undetermined", findings.doubts
     return "ok", ["The equations explain the data, and the data determine the unknowns."]

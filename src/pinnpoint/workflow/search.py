@@ -54,8 +54,9 @@ def search(shooter: Shooter, rng: np.random.Generator, progress: Progress, start
     best = _best(found)
     progress("Finishing on an accurate integration")
     fitted = shooter.polish(best)
-    others = [other for other in found if other is not best and other.cost < 2 * best.cost + 1e-8]
-    return replace(fitted, others=tuple(other.x for other in others))
+    return replace(
+        fitted, others=tuple(other.x for other in found if other is not best and other.cost < 2 * best.cost + 1e-8)
+    )
 
 
 def _best(found: Sequence[Iterate]) -> Iterate:

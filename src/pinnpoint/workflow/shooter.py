@@ -18,6 +18,7 @@ from pinnpoint.objectives.trajectory import Trajectory
 from pinnpoint.objectives.unknowns import Unknowns
 from pinnpoint.optimise.levenberg import Iterate, minimise
 from pinnpoint.workflow.fitted import Fitted
+from pinnpoint.workflow.taming import tamed
 
 ROUGH = 1e-6  # the integrator's tolerance while searching
 REDRAWS = 24
@@ -89,6 +90,9 @@ class Shooter:
             shortfall = "The fit was still improving when it was stopped. Give guesses or bounds."
         elif not error < max(end.cost, 1e-6):
             shortfall = "A more accurate integration gives another solution, so this one cannot be trusted."
+        moderate = tamed(found, np.random.default_rng(0)) if np.isfinite(end.cost) else None
+        if moderate is not None:
+            found, shortfall = estimate(objective, end := minimise(objective, moderate, 0, 0)), ""
         # What a finer integration would change in the answer is counted as its error.
         found = found.shifted(np.nan_to_num(found.influence @ change))
         solutions = tuple(
@@ -97,7 +101,7 @@ class Shooter:
             if isinstance(part, Shooting)
         )
         redrawn = self._profile_noise(found, lambda shooter: shooter.objective(levels, tolerance, intervals))
-        return Fitted(self.method, found.shifted(redrawn), solutions, shortfall)
+        return Fitted(self.method, found.shifted(redrawn), solutions, shortfall, is_tamed=moderate is not None)
 
     def objective(
         self, levels: Mapping[str, float], tolerance: float = ROUGH, intervals: int = COARSEST, share: float = 1.0
