@@ -1,7 +1,7 @@
 """Array types and the few helpers that every layer uses."""
 
 from collections.abc import Iterable
-from itertools import accumulate, pairwise
+from itertools import accumulate, combinations_with_replacement, pairwise
 from typing import Any
 
 import numpy as np
@@ -33,3 +33,9 @@ def stack(rows: list[Any], length: int) -> Floats:
     for index, row in enumerate(rows):
         table[index] = row
     return table
+
+
+def monomials(variables: int, degree: int) -> list[Orders]:
+    """The powers of every monomial up to a degree, the lower degrees first."""
+    factors = (c for d in range(degree + 1) for c in combinations_with_replacement(range(variables), d))
+    return [tuple(chosen.count(i) for i in range(variables)) for chosen in factors]

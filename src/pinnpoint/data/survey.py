@@ -1,14 +1,13 @@
 """What the observations show before any equation is used: sizes, noise, and the lengths over which they change."""
 
 from dataclasses import dataclass
-from itertools import combinations_with_replacement
 
 import numpy as np
 
 from pinnpoint.data.domain import Box
 from pinnpoint.data.observations import Series
 from pinnpoint.data.smoothing import Curve, smooth
-from pinnpoint.numerics import Floats, rms
+from pinnpoint.numerics import Floats, monomials, rms
 
 PROBES = 600
 
@@ -61,12 +60,12 @@ def _local_quadratics(series: Series, domain: Box) -> tuple[Floats, Floats, floa
     points, dimension = series.points / gap, len(gap)
     tree = cKDTree(points, balanced_tree=False, compact_nodes=False, leafsize=64)
     chosen = np.random.default_rng(0).choice(len(points), min(PROBES, len(points)), replace=False)
-    powers = [c for degree in range(3) for c in combinations_with_replacement(range(dimension), degree)]
+    powers = monomials(dimension, 2)
     noise = None
     for neighbours in len(powers) * np.array([3, 10, 30]):
         near = tree.query(points[chosen], list(range(1, min(neighbours, len(points)) + 1)))[1]
         offsets, values = points[near] - points[chosen, None], series.values[near]
-        design = np.stack([np.prod(offsets[..., list(power)], axis=-1) for power in powers], axis=-1)
+        design = np.stack([np.prod(np.repeat(offsets, power, axis=-1), axis=-1) for power in powers], axis=-1)
         solver = np.linalg.pinv(design, rcond=1e-6)
         coefficients = solver @ values[..., None]
         if noise is None:

@@ -1,25 +1,54 @@
 """Choice among formulas, by the Bayesian information criterion with a guard against fitting numerical error."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from pinnpoint.formulas.formula import Candidate
-from pinnpoint.inference.estimate import Estimate
+from pinnpoint.inference.misfit import Misfit
 
-MATERIAL = 0.5  # the share of the unexplained pattern that a further term must remove
+MATERIAL = 0.5  # the share of the unexplained pattern that a further constant must remove
 
 
-def rank(candidates: Sequence[Candidate], reference: Estimate) -> list[tuple[float, Candidate]]:
-    """Each candidate with its score above the best one's. `reference` is a fit at least as free as any of them.
-
-    On clean data the plain criterion rewards any term that mimics the error of the networks, or of the scheme that
-    made the data. That error shows as physics residual and as a pattern in the misfit, so a term has to earn a share
-    of both on top of its usual price.
+@dataclass(frozen=True)
+class Criterion:
+    """On clean data the plain criterion rewards any term that mimics the error of the networks, or of the scheme
+    that made the data. That error shows as physics residual and as a pattern in the misfit, so a constant has to
+    earn a share of both on top of its usual price.
     """
-    misfits = reference.misfits.values()
-    price = np.log(max(sum(misfit.count for misfit in misfits), 8))
-    unexplained = reference.end.cost - sum(misfit.cost * (1 - misfit.pattern) for misfit in misfits)
-    unit = reference.unit + (MATERIAL * max(unexplained, 0) + 1e-15) / price
-    scores = [candidate.cost / unit + price * candidate.complexity for candidate in candidates]
-    return [(float(scores[i] - min(scores)), candidates[i]) for i in np.argsort(scores, kind="stable")]
+
+    count: int  # of observations
+    noise: float  # the part of the cost that looks like noise
+    unexplained: float  # the rest
+
+    @classmethod
+    def of(cls, misfits: Mapping[str, Misfit], cost: float) -> "Criterion":
+        noise = sum(misfit.cost * (1 - min(misfit.pattern, 0.999)) for misfit in misfits.values())
+        return cls(sum(misfit.count for misfit in misfits.values()), noise, max(cost - noise, 0))
+
+    def after(self, gain: float) -> "Criterion":
+        """As it would be once a better formula had lowered the cost by so much. A little of a large gain is doubted."""
+        gain = max(gain, 0)
+        noise = max(self.noise - max(gain - self.unexplained, 0), self.noise / 2)
+        return Criterion(self.count, noise, max(self.unexplained - gain, 0) + 1e-4 * gain)
+
+    @property
+    def price(self) -> float:
+        return float(np.log(max(self.count, 20)))
+
+    @property
+    def unit(self) -> float:
+        return self.noise / self.count + (MATERIAL * self.unexplained + 1e-15) / self.price
+
+    def __call__(self, cost: Any, complexity: Any) -> Any:
+        return cost / self.unit + self.price * complexity
+
+    def rank(self, candidates: Iterable[Candidate]) -> list[tuple[float, Candidate]]:
+        """Each form once, with its score above the best one's."""
+        ranked: dict[Any, tuple[float, Candidate]] = {}
+        scored = sorted(((self(c.cost, c.complexity), c) for c in candidates), key=lambda pair: pair[0])
+        for score, candidate in scored:
+            ranked.setdefault(candidate.form, (float(score - scored[0][0]), candidate))
+        return list(ranked.values())

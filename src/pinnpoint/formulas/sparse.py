@@ -1,62 +1,142 @@
-"""Sparse regression: the best few sets of terms of each size, by a beam search."""
+"""Sparse regression by beam search, with the constants inside each term fitted along the way."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from pinnpoint.formulas.formula import Candidate, Term
 from pinnpoint.formulas.surrogate import Surrogate
-from pinnpoint.numerics import Floats
+from pinnpoint.numerics import Floats, Ints
 
-BEAM = 40
-TERMS_PER_FUNCTION = 6
+BEAM, REFINED, CHILDREN = 16, 48, 12
+MOST_TERMS = 7  # in one function
 
-
-def usable(surrogate: Surrogate, terms: Sequence[Term]) -> tuple[list[Term], dict[Term, int]]:
-    """The terms that the data can see, and those that a constant of the model mimics, each with that constant."""
-    seen, mimicked, effects = [], {}, []
-    for term in terms:
-        values = term.values(surrogate.samples[term.function])
-        values = values / (np.linalg.norm(values) or 1)
-        effects.append([np.linalg.norm(m[term.function] @ values) for m in (surrogate.responses, surrogate.absorbed)])
-    for term, (own, absorbed) in zip(terms, effects, strict=True):
-        if np.hypot(own, absorbed) < 1e-5 * max(
-            np.hypot(*e) for t, e in zip(terms, effects, strict=True) if t.function == term.function
-        ):
-            continue
-        if own < 2e-3 * absorbed:
-            pull = surrogate.pulls[term.function] @ term.values(surrogate.samples[term.function])
-            mimicked[term] = int(np.argmax(np.abs(pull) * surrogate.leverage))
-        else:
-            seen.append(term)
-    return seen, mimicked
+Score = Callable[[Any, Any], Any]  # of a cost and a complexity
 
 
-def propose(surrogate: Surrogate, terms: Sequence[Term]) -> list[Candidate]:
-    columns = np.array([surrogate.responses[t.function] @ t.values(surrogate.samples[t.function]) for t in terms])
-    norms = np.linalg.norm(columns.reshape(len(terms), len(surrogate.target)), axis=1)
-    columns = columns.reshape(len(terms), len(surrogate.target)).T / norms
-    beam: list[tuple[int, ...]] = [()]
-    found = set(beam)
-    for _ in range(min(len(terms), TERMS_PER_FUNCTION * len(surrogate.samples))):
-        costs: dict[tuple[int, ...], float] = {}
-        for chosen in beam:
-            for index, cost in enumerate(_costs_with_one_more(columns, surrogate.target, chosen).tolist()):
-                if index not in chosen:
-                    costs[tuple(sorted((*chosen, index)))] = cost
-        beam = sorted(costs, key=costs.__getitem__)[:BEAM]
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """One function's terms, each at several values of its inner constants, with their columns at unit length."""
+
+    terms: Sequence[Term]
+    columns: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class _Node:
+    candidate: Candidate
+    tangents: Floats  # an orthonormal basis of all that its constants can do
+
+
+def search(surrogate: Surrogate, pool: Pool, others: Sequence[Term], score: Score) -> list[Candidate]:
+    """Good sums of terms for one function, while the other functions keep the terms given."""
+    seen: dict[Any, _Node] = {}
+    complexities = np.array([term.complexity for term in pool.terms])
+
+    def rated(node: _Node) -> float:
+        return score(node.candidate.cost, node.candidate.complexity)
+
+    def visit(terms: Sequence[Term]) -> _Node:
+        terms = sorted(terms, key=lambda term: (term.form, term.inner))
+        form = tuple(term.form for term in terms)
+        if form not in seen or any(term.inner for term in terms):
+            node = _refine(surrogate, terms, [term not in others for term in terms])
+            seen[form] = min(node, seen.get(form, node), key=rated)
+        return seen[form]
+
+    beam, idle = [visit(others)], 0
+    for _ in range(MOST_TERMS):
+        best, hopes = min(map(rated, seen.values())), {}
+        for node in beam:
+            own = node.candidate
+            scores = score(_costs_with_one_more(surrogate, pool, node), own.complexity + complexities)
+            forms = {term.form for term in own.terms if not term.inner}
+            plain = [i for i in np.argsort(scores) if not pool.terms[i].inner][: CHILDREN // 2]
+            for index in dict.fromkeys([*plain, *_best_of_each_form(pool, np.argsort(scores))]):
+                key = tuple(sorted([*own.form, pool.terms[index].form]))
+                if pool.terms[index].form not in forms and scores[index] < hopes.get(key, (np.inf,))[0]:
+                    hopes[key] = scores[index], (*own.terms, pool.terms[index])
+        ordered = [terms for _, terms in sorted(hopes.values(), key=lambda hope: hope[0])]
+        # Flexible laws win the early rounds, so sums of plain terms get half the beam for themselves.
+        plain_sums = [terms for terms in ordered if not any(term.inner and term not in others for term in terms)]
+        flexible = [terms for terms in ordered if any(term.inner and term not in others for term in terms)]
+        beam = [*map(visit, plain_sums[:BEAM]), *sorted(map(visit, flexible[:REFINED]), key=rated)[:BEAM]]
         # Later terms may have made an early one needless.
-        found |= {*beam, *(chosen[:k] + chosen[k + 1 :] for chosen in beam[:5] for k in range(len(chosen)))}
+        for node in sorted(beam, key=rated)[:4]:
+            terms = node.candidate.terms
+            for k in (k for k, term in enumerate(terms) if term not in others):
+                visit(terms[:k] + terms[k + 1 :])
+        idle = idle + 1 if min(map(rated, seen.values())) > best - 1 else 0
+        if idle == 2 or not beam:
+            break
+    return [node.candidate for node in sorted(seen.values(), key=rated) if np.isfinite(node.candidate.cost)]
 
-    candidates = []
-    for chosen in sorted(found):
-        coefficients = np.linalg.lstsq(columns[:, chosen], surrogate.target, rcond=1e-12)[0]
-        cost = float(np.sum((columns[:, chosen] @ coefficients - surrogate.target) ** 2))
-        candidates.append(Candidate(tuple(terms[i] for i in chosen), coefficients / norms[[*chosen]], cost))
-    return candidates
+
+def tuned(surrogate: Surrogate, terms: Sequence[Term]) -> Candidate:
+    """The best values for the constants of these terms."""
+    return _refine(surrogate, terms, [True] * len(terms)).candidate
 
 
-def _costs_with_one_more(columns: Floats, target: Floats, chosen: tuple[int, ...]) -> Floats:
-    basis = np.linalg.qr(columns[:, chosen])[0]
-    columns, target = columns - basis @ (basis.T @ columns), target - basis @ (basis.T @ target)
-    return target @ target - (target @ columns) ** 2 / (np.sum(columns**2, axis=0) + 1e-20)
+def _best_of_each_form(pool: Pool, order: Ints) -> list[int]:
+    chosen: dict[Any, int] = {}
+    for index in order.tolist():
+        chosen.setdefault(pool.terms[index].form, index)
+        if len(chosen) == CHILDREN:
+            break
+    return list(chosen.values())
+
+
+def _costs_with_one_more(surrogate: Surrogate, pool: Pool, node: _Node) -> Floats:
+    left = surrogate.target - node.tangents @ (node.tangents.T @ surrogate.target)
+    columns = pool.columns - node.tangents @ (node.tangents.T @ pool.columns)
+    return np.maximum(left @ left - (left @ columns) ** 2 / (np.einsum("ij,ij->j", columns, columns) + 1e-18), 0)
+
+
+def _refine(surrogate: Surrogate, terms: Sequence[Term], is_free: Sequence[bool]) -> _Node:
+    """Variable projection: Gauss-Newton on the inner constants, with the coefficients solved for at each step."""
+    terms, target = list(terms), surrogate.target
+    slots = [(k, i) for k, term in enumerate(terms) if is_free[k] for i in range(len(term.inner))]
+    columns = np.array([surrogate.column(term) for term in terms]).reshape(len(terms), len(target)).T
+    coefficients, cost = _solve(columns, target)
+    slopes, reach = np.zeros((len(target), 0)), 1.0
+    for _ in range(12 if slots and cost < np.inf else 0):
+        nudged = [surrogate.column(_moved(terms[k], i, 1e-6)) for k, i in slots]
+        slopes = np.array(
+            [(new - columns[:, k]) * coefficients[k] * 1e6 for new, (k, _) in zip(nudged, slots, strict=True)]
+        ).T
+        solved, hoped = _solve(np.hstack([slopes, columns]), target)
+        if not hoped < (1 - 1e-4) * cost:
+            break
+        step = solved[: len(slots)] * min(1, reach / np.abs(solved[: len(slots)]).max())
+        for _ in range(3):
+            trial, tried = list(terms), columns.copy()
+            for (k, i), change in zip(slots, step.tolist(), strict=True):
+                trial[k] = _moved(trial[k], i, change)
+            for k in {k for k, _ in slots}:
+                tried[:, k] = surrogate.column(trial[k])
+            if (solution := _solve(tried, target))[1] < cost:
+                terms, columns, (coefficients, cost) = trial, tried, solution
+                break
+            step /= 4
+            reach = np.abs(step).max()
+        else:
+            break
+    spanned = np.nan_to_num(np.hstack([columns, slopes]), posinf=0, neginf=0)
+    return _Node(Candidate(tuple(terms), tuple(coefficients.tolist()), cost), np.linalg.qr(spanned)[0])
+
+
+def _moved(term: Term, index: int, change: float) -> Term:
+    """An inner constant changed by a share of itself. One that may change sign can pass through zero."""
+    value, is_positive = term.inner[index], term.law and term.law.inner[index].is_positive
+    value = value * float(np.exp(change)) if is_positive else value * (1 + 1.5 * change)
+    return replace(term, inner=(*term.inner[:index], value, *term.inner[index + 1 :]))
+
+
+def _solve(columns: Floats, target: Floats) -> tuple[Floats, float]:
+    norms = np.sqrt(np.einsum("ij,ij->j", columns, columns)) + 1e-300
+    if not np.isfinite(norms).all():
+        return np.zeros(len(norms)), np.inf
+    solution = np.linalg.lstsq(columns / norms, target, rcond=1e-9)[0] / norms
+    return solution, float(np.sum((columns @ solution - target) ** 2))

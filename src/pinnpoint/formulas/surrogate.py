@@ -1,46 +1,70 @@
-"""What the fit would cost with other functions in place of the learned ones, to second order.
+"""What the fit would cost with other functions in place, to second order.
 
-The Schur complement tells how the cost changes with the function networks' weights once the field has followed. A
-formula's values are matched by a change of those weights, so each candidate is judged against the data, not against
-the network, for the price of one small matrix product.
+Near a fit, the residual is linear in the functions' values at some sample arguments. So each candidate is judged
+against the data, not against a network, for the price of one small matrix product.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pinnpoint.inference.estimate import Estimate
-from pinnpoint.numerics import Floats
+from pinnpoint.formulas.formula import Candidate, Term
+from pinnpoint.numerics import Floats, Mask
+
+MOST_ROWS = 120
 
 
 @dataclass(frozen=True, eq=False)
 class Surrogate:
     """With values v at the samples, the cost is |Σ response·v - target|², and the constants follow."""
 
-    samples: Mapping[str, Floats]  # each function's arguments, a row for each sample
+    samples: Mapping[str, Floats]  # each function's arguments, a row for each argument
     responses: Mapping[str, Floats]
     target: Floats
-    absorbed: Mapping[str, Floats]  # the like of `responses`, for the part of a change that the constants make up for
     pulls: Mapping[str, Floats]  # the constants are base + Σ pull·v
     base: Floats
-    leverage: Floats  # how much a unit of each constant moves the residual
+    by_constants: Floats  # a matrix that gives a change of the constants the length of its effect
 
+    @classmethod
+    def of(
+        cls,
+        residual: Floats,
+        constants: Floats,
+        by_constants: Floats,
+        held: Mask,
+        functions: Mapping[str, tuple[Floats, Floats, Floats]],
+    ) -> "Surrogate":
+        """Each function comes as its samples, its present values there, and the residual's derivatives by those."""
+        norms = np.linalg.norm(by_constants, axis=0) + 1e-300
+        by_constants = by_constants * ~held
+        inverse = np.linalg.pinv(by_constants / norms, rcond=1e-7) / norms[:, None]
+        offset = residual - sum(response @ values for _, values, response in functions.values())
+        pulls = {name: -inverse @ response for name, (_, _, response) in functions.items()}
+        responses = {name: response + by_constants @ pulls[name] for name, (_, _, response) in functions.items()}
+        samples, change = {name: entry[0] for name, entry in functions.items()}, -inverse @ offset
+        target, lengths = -offset - by_constants @ change, np.linalg.qr(by_constants, mode="r")
+        return cls(samples, responses, target, pulls, constants + change, lengths)
 
-def build_surrogate(found: Estimate, samples: Mapping[str, Floats]) -> Surrogate:
-    count, residual = len(found.unknowns.entries), found.end.residual
-    norms = np.linalg.norm(found.design[:, :count], axis=0) + 1e-300
-    by_constants, rest = found.design[:, :count] / norms, np.column_stack([found.design[:, count:], residual])
-    following = np.linalg.lstsq(by_constants, rest, rcond=1e-7)[0]
-    triangle = np.linalg.qr(rest - by_constants @ following, mode="r")
-    overlap, following = np.linalg.qr(by_constants, mode="r") @ following, following / norms[:, None]
+    def values(self, term: Term) -> Floats:
+        return term.values(self.samples[term.function])
 
-    responses, absorbed, pulls = {}, {}, {}
-    target, base = -triangle[:, -1], found.values[:count] - following[:, -1]
-    for name, network in found.unknowns.networks.items():
-        values, slopes = network.with_slopes(found.values[count:], samples[name])
-        to_weights = np.linalg.pinv(slopes, rcond=1e-8)
-        responses[name], absorbed[name] = triangle[:, :-1] @ to_weights, overlap[:, :-1] @ to_weights
-        pulls[name] = -following[:, :-1] @ to_weights
-        target, base = target + responses[name] @ values, base - pulls[name] @ values
-    return Surrogate(samples, responses, target, absorbed, pulls, base, norms)
+    def column(self, term: Term) -> Floats:
+        return self.responses[term.function] @ self.values(term)
+
+    def columns(self, terms: Sequence[Term]) -> Floats:
+        """For terms of one function."""
+        return self.responses[terms[0].function] @ np.array([self.values(term) for term in terms]).T
+
+    def constants_for(self, candidate: Candidate) -> Floats:
+        return self.base + sum(pull @ candidate.values(name, self.samples[name]) for name, pull in self.pulls.items())
+
+    def compressed(self, columns: Floats) -> "Surrogate":
+        """The same in few rows: those that span the target and such columns as these."""
+        if len(self.target) <= (rows := MOST_ROWS * len(self.samples)):
+            return self
+        # A random mixture of many columns spans what they span.
+        mixed = columns @ np.random.default_rng(0).normal(size=(columns.shape[1], rows - 1))
+        basis = np.linalg.qr(np.column_stack([self.target, mixed]))[0].T
+        responses = {name: basis @ response for name, response in self.responses.items()}
+        return replace(self, responses=responses, target=basis @ self.target)

@@ -127,6 +127,15 @@ def estimate(objective: Objective, end: Iterate) -> Estimate:
     )
 
 
+def reduce(objective: Objective, end: Iterate) -> tuple[Floats, Floats]:
+    """The design and the residual once the patches have followed, at a point that need not be an optimum."""
+    jacobian = objective.jacobian(end.x)
+    factor = _patch_factor(jacobian, end.damping)
+    return jacobian.dot(factor.response()), end.residual - jacobian.dot(
+        factor.solve(jacobian.transpose_dot(end.residual))
+    )
+
+
 def _patch_factor(jacobian: Jacobian, damping: float) -> Factor:
     """The factors with the shared unknowns held still, and as little damping as rounding allows."""
     gram, damping = jacobian.gram(), min(damping, 1e-8)

@@ -1,13 +1,14 @@
-"""An unknown function as a small network, which all patches share."""
+"""An unknown function as a small network plus a polynomial, which all patches share."""
 
 from dataclasses import dataclass
+from math import perm, prod
 from typing import Any
 
 import numpy as np
 
 from pinnpoint.networks import jets
 from pinnpoint.networks.perceptron import Perceptron
-from pinnpoint.numerics import Floats, Orders
+from pinnpoint.numerics import Floats, Orders, monomials
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,7 @@ class FunctionNetwork:
     centre: tuple[float, ...]  # of its arguments
     reach: tuple[float, ...]
     size: float  # of its values
+    degree: int = 1  # of the polynomial
 
     @classmethod
     def over(cls, arguments: Floats, size: float, start: int) -> "FunctionNetwork":
@@ -24,21 +26,48 @@ class FunctionNetwork:
         low, high = np.quantile(arguments, [0.005, 0.995], axis=0)
         reach = np.maximum((high - low) / 2, 1e-3 * np.abs(high)) + (high == low) * (high == 0)
         count = arguments.shape[1]
-        return cls(start, Perceptron((count, 4 + 6 * count, 1)), tuple((low + high) / 2), tuple(reach), size)
+        return cls(start, Perceptron((count, 10 + 3 * (count - 1), 1)), tuple((low + high) / 2), tuple(reach), size)
+
+    @property
+    def powers(self) -> list[Orders]:
+        return monomials(len(self.centre), self.degree)
 
     @property
     def weights(self) -> slice:
-        return slice(self.start, self.start + self.perceptron.size)
+        return slice(self.start, self.start + self.perceptron.size + len(self.powers))
+
+    def initial(self, rng: np.random.Generator, output: float = 1.0) -> Floats:
+        weights = self.perceptron.initial(rng, slope=2.5)
+        self.perceptron.layers(weights)[-1][:] *= output
+        return self.extended(weights)
+
+    def extended(self, weights: Floats) -> Floats:
+        """The weights of the same function in a network of lower degree, with zeros for the further powers."""
+        own = np.zeros(self.weights.stop - self.start)
+        own[: len(weights)] = weights[: len(own)]
+        return own
 
     def __call__(self, xp: Any, weights: Any, orders: Orders, *arguments: Any) -> Any:
         z = (xp.stack(xp.broadcast_arrays(*arguments), axis=-1) - np.array(self.centre)) / np.array(self.reach)
-        found = self.perceptron.jet(xp, weights[self.weights], z, jets.closure([orders]))[orders]
-        return found[..., 0] * self.size / np.prod(np.array(self.reach) ** orders)
+        weights = weights[self.weights]
+        bent = self.perceptron.jet(xp, weights, z, jets.closure([orders]))[orders][..., 0]
+        terms = [
+            prod(map(perm, powers, orders)) * prod(z[..., i] ** max(p - orders[i], 0) for i, p in enumerate(powers))
+            for powers in self.powers
+        ]
+        polynomial = xp.stack(terms, axis=-1) @ weights[self.perceptron.size :]
+        return (bent + polynomial) * self.size / np.prod(np.array(self.reach) ** orders)
 
     def with_slopes(self, weights: Floats, arguments: Floats) -> tuple[Floats, Floats]:
-        """Values at rows of arguments, and their derivatives by all functions' weights, by complex steps."""
-        orders, slopes = (0,) * arguments.shape[1], np.zeros((len(arguments), len(weights)))
-        for index in range(self.weights.start, self.weights.stop):
-            stepped = weights + 1e-30j * (np.arange(len(weights)) == index)
-            slopes[:, index] = self(np, stepped, orders, *arguments.T).imag * 1e30
-        return self(np, weights, orders, *arguments.T), slopes
+        """Values at rows of arguments, and their derivatives by all functions' weights."""
+        z = (arguments - self.centre) / np.array(self.reach)
+        first, last = self.perceptron.layers(weights[self.weights])
+        inputs = np.column_stack([z, np.ones(len(z))])
+        hidden = np.tanh(inputs @ first.T)
+        by_first = ((1 - hidden**2) * last[0, :-1])[:, :, None] * inputs[:, None]
+        slopes = np.zeros((len(z), len(weights)))
+        by_powers = np.prod(z[:, None] ** np.array(self.powers), axis=-1)
+        slopes[:, self.weights] = self.size * np.hstack(
+            [by_first.reshape(len(z), -1), hidden, inputs[:, -1:], by_powers]
+        )
+        return self(np, weights, (0,) * z.shape[1], *arguments.T), slopes

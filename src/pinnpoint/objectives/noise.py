@@ -5,27 +5,41 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from pinnpoint.data.observations import Series
-from pinnpoint.numerics import Floats
+from pinnpoint.objectives.objective import Block
 from pinnpoint.objectives.unknowns import Unknowns
 
 
 def first_levels(unknowns: Unknowns) -> dict[str, float]:
-    """Noise levels to start from. Until a fit says otherwise, each quantity is as noisy as it is varied."""
-    problem, spreads = unknowns.problem, unknowns.scales.spreads
-    return dict(spreads) if problem.noise == "separate" else dict.fromkeys(spreads, 1.0)
+    """Noise levels to start from: those found without the equations, but none that would take all the weight."""
+    scales = unknowns.scales
+    if unknowns.problem.noise != "separate":
+        return dict.fromkeys(scales.spreads, 1.0)
+    shares = {name: scales.noise[name] / scales.spreads[name] for name in scales.noise}
+    return {name: max(share, max(shares.values()) / 5, 3e-3) * scales.spreads[name] for name, share in shares.items()}
 
 
-def data_weights(
+def data_blocks(
     unknowns: Unknowns, data: Sequence[Sequence[Series]], levels: Mapping[str, float], total: float = 1.0
-) -> list[list[Floats]]:
-    """One over each row's standard deviation, times one factor: a misfit as large as the signal costs `total`."""
+) -> list[list[Block]]:
+    """Each row is weighted by one over its noise, times one factor: a misfit as large as the signal costs `total`."""
     relative, spreads = unknowns.problem.noise == "relative", unknowns.scales.spreads
-    weights = [
-        [np.full(len(s), 1 / levels[s.name]) if s.deviations is None else 1 / s.deviations for s in e] for e in data
+    blocks = [
+        [
+            Block("data", s.name, 1 / (np.full(len(s), levels[s.name]) if s.deviations is None else s.deviations), s, i)
+            for s in own
+        ]
+        for i, own in enumerate(data)
     ]
     signal = sum(
-        float(own @ own) * (1.0 if relative else spreads[series.name]) ** 2
-        for experiment, found in zip(data, weights, strict=True)
-        for series, own in zip(experiment, found, strict=True)
+        float(b.weights @ b.weights) * (1.0 if relative else spreads[b.name]) ** 2 for own in blocks for b in own
     )
-    return [[own * np.sqrt(total / signal) for own in found] for found in weights]
+    for block in (block for own in blocks for block in own):
+        block.weights *= np.sqrt(total / signal)
+    return blocks
+
+
+def noise_cost(unknowns: Unknowns, blocks: Sequence[Block]) -> float:
+    """What the data's rows would cost if only the noise found without the equations were left in them."""
+    scales, relative = unknowns.scales, unknowns.problem.noise == "relative"
+    levels = {name: scales.of_logarithms[name][0] if relative else noise for name, noise in scales.noise.items()}
+    return sum(float(block.weights @ block.weights) * levels[block.name] ** 2 for block in blocks if block.series)

@@ -7,7 +7,6 @@ import numpy as np
 import sympy as sp
 
 from pinnpoint.data.domain import Box
-from pinnpoint.data.observations import Series
 from pinnpoint.model.calculus import partials, symbol, unpack
 from pinnpoint.model.model import Model
 from pinnpoint.networks.cover import Interface
@@ -21,14 +20,15 @@ CANDIDATES = 4
 TIE = 0.3  # the weight of a jump or an unmet condition, against a misfit of the data
 
 
-def data_term(model: Model, series: Series, weights: Floats, relative: bool) -> Term:
-    predicted = model.quantities[series.name].expression
+def data_term(model: Model, block: Block, relative: bool) -> Term:
+    assert block.series is not None
+    predicted = model.quantities[block.name].expression
     misfit = predicted - OBSERVED
     if relative:
         # The logarithm goes on as a straight line near zero, so that a network that dips below is pulled back.
         ratio, low = predicted / OBSERVED, 0.05
         misfit = sp.log(sp.Max(ratio, low)) + sp.Min(ratio, low) / low - 1
-    return Term(Block("data", series.name, weights, series), (misfit,), (Sites(series.points),))
+    return Term(block, (misfit,), (Sites(block.series.points),))
 
 
 def continuous_across(model: Model, axis: str) -> tuple[sp.Expr, ...]:

@@ -40,12 +40,12 @@ class Trajectory:
 
     def predict(self, targets: Sequence[Target], constants: Floats, slopes: bool) -> list[Floats]:
         times, position = np.unique(np.concatenate([points[:, 0] for _, points in targets]), return_inverse=True)
-        first, before = self._start(constants)[: len(constants) + 1 if slopes else 1], times < self._experiment.start
+        first, before = self.start(constants)[: len(constants) + 1 if slopes else 1], times < self._experiment.start
         backward, forward = (self._integrate(first, part, constants) for part in (times[before][::-1], times[~before]))
         paths = cut(np.concatenate([backward[::-1], forward])[position], (len(points) for _, points in targets))
         tables, count = [], len(self._sizes)
         for (expression, points), path in zip(targets, paths, strict=True):
-            table = self._table((expression,), points, path[:, 0], constants)[:, 0]
+            table = self.table((expression,), points, path[:, 0], constants)[:, 0]
             through_variables = np.einsum("pv,pcv->pc", table[:, 1 : count + 1], path[:, 1:])
             tables.append(np.hstack([table[:, :1], through_variables + table[:, count + 1 : count + len(first)]]))
         for column in self._abrupt if slopes else ():
@@ -57,13 +57,13 @@ class Trajectory:
                 table[:, 1 + column] = (high - low)[:, 0] / (2 * step[column])
         return tables
 
-    def _start(self, constants: Floats) -> Floats:
+    def start(self, constants: Floats) -> Floats:
         """The variables, then their derivatives by each constant, by Newton's method."""
         count, point = len(self._sizes), np.array([[self._experiment.start]])
         for guess in (np.zeros(count), self._sizes):
             values = guess
             for _ in range(30):
-                table = self._table(self._initial, point, values[None], constants)[0]
+                table = self.table(self._initial, point, values[None], constants)[0]
                 try:
                     solved = -np.linalg.solve(table[:, 1 : count + 1], np.delete(table, np.s_[1 : count + 1], axis=1))
                 except np.linalg.LinAlgError:
@@ -109,7 +109,7 @@ class Trajectory:
     def _compiled(self, expressions: tuple[sp.Expr, ...], backend: Backend) -> Any:
         return _compile(expressions, self._system, self._model.constants, self._model.inputs, backend)
 
-    def _table(self, expressions: tuple[sp.Expr, ...], points: Floats, variables: Floats, constants: Floats) -> Floats:
+    def table(self, expressions: tuple[sp.Expr, ...], points: Floats, variables: Floats, constants: Floats) -> Floats:
         """As (points, expressions, columns): the value, and its partial derivatives by the variables and constants."""
         _, with_slopes, inputs = self._compiled(expressions, "numpy")
         with np.errstate(all="ignore"):

@@ -27,7 +27,7 @@ class Unknowns:
         return [(p, owner) for p in self.problem.model.parameters for owner in (everyone if p.each else [None])]
 
     def __len__(self) -> int:
-        return len(self.entries) + sum(network.perceptron.size for network in self.networks.values())
+        return len(self.entries) + max((network.weights.stop for network in self.networks.values()), default=0)
 
     def columns(self, experiment: int) -> Ints:
         """Where one experiment finds the model's constants, in the model's order, and then the functions' weights."""
@@ -72,13 +72,8 @@ class Unknowns:
             room = min(upper[i] - lower[i], max(abs(near), self.natural[i]))
             values[i] = near + room * (rng.random() if spread else 0.5) * (1 if near == lower[i] else -1)
         for network in self.networks.values():
-            values[count:][network.weights] = network.perceptron.initial(rng)
+            values[count:][network.weights] = network.initial(rng)
         return values
-
-    def carry(self, other: "Unknowns", values: Floats, new: Mapping[str, float]) -> Floats:
-        """The values of another layout's constants, with those of new constants by name."""
-        known = dict(zip(other.entries, values, strict=False))
-        return np.array([new[entry[0].name] if entry[0].name in new else known[entry] for entry in self.entries])
 
     def _padded(self, constants: list[float] | Floats, fill: float) -> Floats:
         return np.concatenate([constants, np.full(len(self) - len(self.entries), fill)])

@@ -12,6 +12,7 @@ from msgspec import Meta
 from pinnpoint.errors import InputError, suggest
 
 Method = Literal["auto", "pinn", "fbpinn", "xpinn"]
+OPERATORS = ("+", "*", "/", "^", "exp", "log", "sqrt", "sin", "cos", "tanh", "abs")
 Column = str | int
 Count = Annotated[int, Meta(ge=1, le=256)]
 
@@ -49,6 +50,8 @@ class Training(Table, frozen=True):
 
 class Search(Table, frozen=True):
     degree: Annotated[int, Meta(ge=0, le=9)] | None = None
+    operators: list[str] = []
+    terms: Annotated[list[str], Meta(max_length=100)] = []
 
 
 class Spec(Table, frozen=True):

@@ -1,7 +1,7 @@
 """A fitted solution at new points, with confidence bands."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import sympy as sp
@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 from pinnpoint.data.domain import Box
 from pinnpoint.data.observations import Series
 from pinnpoint.errors import InputError
-from pinnpoint.model.compiler import compile_expressions
+from pinnpoint.model.compiler import Learned, compile_expressions
 from pinnpoint.model.model import Model, UnknownFunction
-from pinnpoint.numerics import Floats
+from pinnpoint.numerics import Floats, stack
 from pinnpoint.objectives.objective import Solution
 
 STEP = 1e-2  # of a standard error: small enough to be linear, large enough to stand above the integrator's error
@@ -22,12 +22,13 @@ STEP = 1e-2  # of a standard error: small enough to be linear, large enough to s
 class Predictor:
     model: Model  # with any formulas in place
     solution: Solution
-    constants: Floats
+    constants: Floats  # and then the weights of any function networks
     wobbles: Sequence[tuple[Floats, Floats]]  # changes of weights and constants that together make up their covariance
     quantile: float
     domain: Box  # where it was fitted
     series: Sequence[Series]
-    formulas: Mapping[str, tuple[UnknownFunction, sp.Expr]] = field(default_factory=dict)
+    formulas: Mapping[str, tuple[UnknownFunction, sp.Expr]]
+    networks: Mapping[str, Learned]  # of the functions that have no formula
 
     def states(self, coordinates: Mapping[str, ArrayLike], band: bool) -> dict[str, Floats]:
         points, shape = _points(coordinates, self.model.coordinates)
@@ -45,11 +46,10 @@ class Predictor:
     def function(self, name: str, arguments: Mapping[str, ArrayLike], band: bool) -> dict[str, Floats]:
         function, formula = self.formulas[name]
         points, shape = _points(arguments, function.names)
-        compiled = compile_expressions([formula], [function.variables, self.model.constants], "numpy")
-        values, *moved = (
-            np.broadcast_to(compiled(points.T, self.constants + STEP * change)[0], len(points))[:, None]
-            for change in (0.0, *(constants for _, constants in self.wobbles))
-        )
+        compiled = compile_expressions([formula], [function.variables, self.model.constants], "numpy", self.networks)
+        shared = (self.constants + STEP * change for change in (0.0, *(change for _, change in self.wobbles)))
+        found = (compiled(points.T, *np.split(each, [len(self.model.constants)])) for each in shared)
+        values, *moved = (stack(rows, len(points)).T for rows in found)
         return self._table([name], values, moved if band else None, shape)
 
     def _quantities(self, solution: Solution, points: Floats) -> Floats:

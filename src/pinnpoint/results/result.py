@@ -39,11 +39,19 @@ class Function:
 
     name: str
     arguments: list[str]
-    formula: str
+    formula: str | None  # None where no formula fits as well as the free function
+    latex: str | None
     constants: dict[str, Value]
     range: dict[str, list[float]]  # of each argument, where there are data
     alternatives: list[Alternative]
+    curve: dict[str, list[float]] | None  # in place of a formula of one argument: values with their band
     _predictor: Predictor = field(repr=False, compare=False)
+    _sympy: Any = field(default=None, repr=False, compare=False)
+
+    @property
+    def sympy(self) -> Any:
+        """The formula as a SymPy expression in plain symbols named for the arguments, or None."""
+        return self._sympy
 
     def predict(self, *, band: bool = False, **arguments: ArrayLike) -> dict[str, Floats]:
         """The function's values under its name and, with `band`, the ends of its 95% band."""

@@ -67,7 +67,9 @@ def _groups(groups: Sequence[Result]) -> str:
     rows = [("", *names, *(name for name in groups[0].functions), "status")]
     for group in groups:
         cells = [_brief(group.parameters[name]) if name in group.parameters else "-" for name in names]
-        formulas = [group.functions[name].formula if group.functions else "-" for name in groups[0].functions]
+        formulas = [
+            (group.functions[name].formula or "a curve") if group.functions else "-" for name in groups[0].functions
+        ]
         rows.append((describe_label(group.group or {}), *cells, *formulas, group.status))
     return _aligned(rows)
 

@@ -13,7 +13,7 @@ ATTEMPTS = 4
 
 
 def fit_by_networks(problem: Problem, scales: Scales, trainer: Trainer, is_last_word: bool) -> Trained:
-    """Unless the networks have the last word, a classical search follows, and one attempt is enough."""
+    """Unless the networks have the last word, a classical search or a formula follows, and one short attempt is enough."""
     rng = trainer.rng
     networks = untrained(problem, scales, trainer.method, rng)
     smooth = smoothed(networks, rng, trainer.watch(networks, "Smoothing the data"))
@@ -25,7 +25,7 @@ def fit_by_networks(problem: Problem, scales: Scales, trainer: Trainer, is_last_
     scattered = (networks.unknowns.draw(rng, 0.7) for _ in count()) if is_blind else ()
     results: list[Trained] = []
     for start in islice(chain(guesses[:2], scattered), ATTEMPTS if is_last_word else 1):
-        results.append(trainer.train(networks.with_unknowns(networks.unknowns, start), STAGES if is_last_word else 3))
+        results.append(trainer.train(networks.with_unknowns(networks.unknowns, start), STAGES if is_last_word else 2))
         if (_misfit(results[-1]) < 0.02 and not results[-1].fitted.shortfall) or trainer.spent > BUDGET:
             break
     return min(results, key=_misfit)

@@ -1,160 +1,90 @@
-"""From an optimum to a result: intervals, what is determined, and the verdict."""
+"""From an optimum to a result."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import sympy as sp
 
 from pinnpoint.formulas.formula import write_out
 from pinnpoint.inference.estimate import Estimate
-from pinnpoint.inference.identifiability import combinations, determined, rival_optima
-from pinnpoint.inference.profiles import intervals
 from pinnpoint.inference.verdict import describe_patterns, describe_poor_fit, unexplained
+from pinnpoint.model.calculus import Call, symbol
 from pinnpoint.model.model import Model
-from pinnpoint.numerics import Floats
 from pinnpoint.problem.problem import Problem, describe_label
 from pinnpoint.results.equations import fill_in
 from pinnpoint.results.prediction import Predictor
 from pinnpoint.results.result import Alternative, Function, Result, Status, Value, known
+from pinnpoint.workflow.findings import Findings, examine
 from pinnpoint.workflow.fitted import Discovery, Fitted, Progress
 
 DIGITS = 8
-TAMED = "Several constants are wide open. Of the values that fit within the noise, moderate ones are shown."
-TOO_CLOSE = 2.0  # a difference of scores that the data cannot tell apart
+TOO_CLOSE = 3.0  # a difference of scores that the data cannot tell apart
+CURVE_POINTS = 41
 
-
-@dataclass(frozen=True)
-class _Findings:
-    values: list[Value]  # for each entry of the unknowns
-    combinations: dict[str, Value]
-    rivals: list[dict[str, float]]
-    doubts: list[str]  # why the status is `undetermined`
-    remarks: list[str]
+Terms = Mapping[str, list[sp.Expr]]  # of each function that has a formula
 
 
 def conclude(problem: Problem, fitted: Fitted, progress: Progress, discovery: Discovery | None = None) -> Result:
-    found, model = fitted.estimate, problem.model
+    found, model, experiments = fitted.estimate, problem.model, problem.experiments
     if not np.isfinite(found.end.cost):
         return Result("not_converged", fitted.shortfall or "No finite solution was found.", fitted.method)
     progress("Working out the intervals")
-    entries, experiments = found.unknowns.entries, problem.experiments
-    short = [experiments[owner or 0].name_of(parameter) for parameter, owner in entries]
+    owners = [owner if len(experiments) > 1 else None for _, owner in found.unknowns.entries]
+    short = [experiments[owner or 0].name_of(parameter) for parameter, owner in found.unknowns.entries]
     names = [
-        name if owner is None or len(experiments) == 1 else f"{name} [{describe_label(experiments[owner].label)}]"
-        for name, (_, owner) in zip(short, entries, strict=True)
+        n if o is None else f"{n} [{describe_label(experiments[o].label)}]" for n, o in zip(short, owners, strict=True)
     ]
-    findings = _examine(fitted, names, discovery.mimicked if discovery else {})
+    findings = examine(fitted, names, discovery.mimicked if discovery else {})
     status, reasons = _status(fitted, findings)
 
-    terms = discovery.ranking[0][1].formulas(model) if discovery else {}
-    predictors = [_predictor(fitted, i, model, terms) for i in range(len(experiments))]
-    common = {
-        short[i]: findings.values[i] for i, (_, owner) in enumerate(entries) if owner is None or len(experiments) == 1
+    def values_of(owner: int | None) -> dict[str, Value]:
+        return {n: value for n, value, own in zip(short, findings.values, owners, strict=True) if own == owner}
+
+    terms = discovery.ranking[0][1].spelled(model)[0] if discovery and not found.unknowns.networks else {}
+    predictors = [_predictor(fitted, index, model, terms) for index in range(len(experiments))]
+    numbers = model.fixed | {name: value.value for name, value in values_of(None).items() if value.value is not None}
+    functions = {
+        name: _function(name, model, discovery, terms, values_of(None), predictors[0])
+        for name in model.functions
+        if discovery
     }
-    numbers = model.fixed | {name: value.value for name, value in common.items() if value.value is not None}
-    functions = _functions(model, discovery, common, numbers, predictors[0]) if discovery else {}
-    remarks = [
-        *describe_poor_fit(found),
-        *describe_patterns(found),
-        *findings.doubts,
-        *findings.remarks,
-        *problem.warnings,
-    ]
+    formulas = {name: (model.functions[name], parts) for name, parts in terms.items()}
+    remarks = [*describe_poor_fit(found), *describe_patterns(found), *findings.doubts, *findings.remarks]
+    remarks += [*_formula_warnings(functions), *(discovery.warnings if discovery else ()), *problem.warnings]
     result = Result(
         status,
         " ".join(reasons),
         fitted.method,
-        equations=[
-            fill_in(line, numbers, {n: (model.functions[n], t) for n, t in terms.items()}) for line in problem.lines
-        ],
-        parameters={n: v for n, v in common.items() if not any(n in f.constants for f in functions.values())},
+        equations=[fill_in(line, numbers, formulas) for line in problem.lines],
+        parameters={n: v for n, v in values_of(None).items() if not any(n in f.constants for f in functions.values())},
         functions=functions,
         rss=sum(misfit.rss for misfit in found.misfits.values()),
         noise={name: known(level) if found.freedom >= 0.5 else None for name, level in found.levels.items()},
         observations={"given": problem.given, "used": sum(misfit.count for misfit in found.misfits.values())},
-        warnings=[
-            *filter(None, [fitted.shortfall, TAMED * fitted.is_tamed]),
-            *remarks,
-            *(_formula_warnings(discovery, model) if discovery else []),
-        ],
+        warnings=[*filter(None, [fitted.shortfall]), *remarks],
         correlations=_correlations(found, names),
         combinations=findings.combinations,
         other_optima=findings.rivals,
         training=fitted.training or None,
     )
-    if not experiments[0].label:
+    if len(experiments) == 1:
         return replace(result, _predictor=predictors[0])
     groups = [
-        Result(
-            status,
-            result.message,
-            fitted.method,
-            parameters={short[i]: findings.values[i] for i, (p, owner) in enumerate(entries) if owner == index},
-            observations={"used": sum(len(b.weights) for b in found.objective.parts[index].blocks if b.series)},
-            group=experiment.label,
-            _predictor=predictors[index],
-        )
-        for index, experiment in enumerate(experiments)
+        Result(status, result.message, fitted.method, parameters=values_of(i), group=e.label, _predictor=predictors[i])
+        for i, e in enumerate(experiments)
     ]
     return replace(result, groups=groups)
 
 
-def _examine(fitted: Fitted, names: Sequence[str], mimicked: dict[str, str]) -> _Findings:
-    found = fitted.estimate
-    is_sound = not fitted.shortfall and not fitted.is_tamed and not unexplained(found)
-    ends = intervals(found, profile=is_sound)
-    is_determined = determined(found, ends, fitted.solutions)
-    is_harmless = found.is_idle & np.array([parameter.initial for parameter, _ in found.unknowns.entries], bool)
-    remarks = [f"{names[i]} affects no measurement, so its value is arbitrary." for i in np.flatnonzero(is_harmless)]
-    doubts = []
-    if (is_loose := ~is_determined & ~is_harmless).any():
-        doubts.append(f"The data cannot pin down {_listing([names[i] for i in np.flatnonzero(is_loose)])}.")
-
-    joint = {}
-    for combination in combinations(found):
-        text, reach = combination.text(names), found.quantile * combination.error
-        joint[text] = _value(combination.value, combination.error, np.array([-reach, reach]) + combination.value, True)
-    if joint:
-        doubts.append(f"Of these, only {_listing(list(joint))} {'are' if len(joint) > 1 else 'is'} determined.")
-    for name, term in mimicked.items():
-        is_determined = is_determined & [parameter.name != name for parameter, _ in found.unknowns.entries]
-        doubts.append(f"{name} cannot be separated from the term {term}; the values given assume that term is absent.")
-
-    rivals = []
-    for rival in rival_optima(found, fitted.others, ends)[:3] if is_sound else ():
-        differs = (rival < ends[:, 0]) | (rival > ends[:, 1])
-        differs &= ~found.is_flat & ~np.isclose(rival, found.values, rtol=0.05, atol=0)
-        if (differs & is_determined).any():
-            is_determined = is_determined & ~differs
-            rivals.append(dict(zip(names, rival.tolist(), strict=True)))
-            doubts.append(
-                _describe_rival([names[i] for i in np.flatnonzero(differs)], found.values[differs], rival[differs])
-            )
-    lower, upper = found.unknowns.bounds
-    at_bound = np.flatnonzero((found.values <= lower) | (found.values >= upper))
-    remarks += [f"{names[i]} rests on its bound, {found.values[i]:g}." for i in at_bound]
-    errors = np.where(found.is_flat | (found.freedom < 0.5), np.inf, found.errors)
-    values = [_value(*row) for row in zip(found.values, errors, ends, is_determined.tolist(), strict=True)]
-    return _Findings(values, joint, rivals, doubts, remarks)
-
-
-def _value(value: float, error: float, ends: Floats, is_determined: bool) -> Value:
-    interval = (known(ends[0]), known(ends[1])) if np.isfinite(error) and np.isfinite(ends).any() else None
-    return Value(known(value), known(error), interval, is_determined)
-
-
-def _describe_rival(names: Sequence[str], best: Floats, rival: Floats) -> str:
-    is_swap = len(names) == 2 and np.allclose(best, rival[::-1], rtol=1e-2, atol=0)
-    values = _listing([f"{name} = {value:.4g}" for name, value in zip(names, rival, strict=True)])
-    return f"A second optimum fits as well{f', in which {_listing(names)} swap' * is_swap}: {values}. Bounds can rule one out."
-
-
-def _status(fitted: Fitted, findings: _Findings) -> tuple[Status, list[str]]:
-    if unexplained(fitted.estimate) and not (fitted.shortfall and fitted.training):
+def _status(fitted: Fitted, findings: Findings) -> tuple[Status, list[str]]:
+    # Networks that ran out of capacity say nothing against the equations.
+    if unexplained(fitted.estimate) and not (
+        fitted.shortfall and len(fitted.estimate.end.x) > len(fitted.estimate.values)
+    ):
         return "poor_fit", describe_poor_fit(fitted.estimate)
     if fitted.shortfall:
-        return "not_converged", [fitted.shortfall, TAMED * fitted.is_tamed]
+        return "not_converged", [fitted.shortfall]
     if findings.doubts:
         return "undetermined", findings.doubts
     return "ok", ["The equations explain the data, and the data determine the unknowns."]
@@ -162,13 +92,14 @@ def _status(fitted: Fitted, findings: _Findings) -> tuple[Status, list[str]]:
 
 def _correlations(found: Estimate, names: Sequence[str]) -> dict[str, dict[str, float | None]]:
     errors = np.where(found.is_flat, np.nan, found.errors)
-    matrix = np.clip(found.covariance / np.outer(errors, errors), -1, 1)
+    matrix = np.clip(found.covariance / np.outer(errors, errors), -1, 1)[: len(names), : len(names)]
     return {name: dict(zip(names, map(known, row), strict=True)) for name, row in zip(names, matrix, strict=True)}
 
 
-def _predictor(fitted: Fitted, index: int, model: Model, terms: dict[str, list[sp.Expr]]) -> Predictor:
+def _predictor(fitted: Fitted, index: int, model: Model, terms: Terms) -> Predictor:
     found, solution = fitted.estimate, fitted.solutions[index]
     experiment = found.unknowns.problem.experiments[index]
+    learned = {name: Call(name, (0,) * len(f.names), *f.variables) for name, f in model.functions.items()}
     return Predictor(
         found.unknowns.problem.model,
         solution,
@@ -177,36 +108,41 @@ def _predictor(fitted: Fitted, index: int, model: Model, terms: dict[str, list[s
         found.quantile,
         experiment.domain.intersect(solution.region),
         experiment.series,
-        {name: (model.functions[name], sp.Add(*parts)) for name, parts in terms.items()},
+        {name: (f, sp.Add(*terms[name]) if terms else learned[name]) for name, f in model.functions.items()},
+        found.unknowns.networks,
     )
 
 
-def _functions(
-    model: Model, discovery: Discovery, values: dict[str, Value], numbers: dict[str, float], predictor: Predictor
-) -> dict[str, Function]:
-    functions, (_, chosen), runners_up = {}, discovery.ranking[0], discovery.ranking[1:]
-    for name, function in model.functions.items():
-        terms, alternatives = chosen.formulas(model)[name], {}
-        for score, rival in runners_up:
-            if (other := tuple(rival.formulas(model)[name])) != tuple(terms) and other not in alternatives:
-                alternatives[other] = Alternative(write_out(other, rival.constants(model), DIGITS), score)
-        constants = {key: value for key, value in values.items() if key.startswith(f"{name}[")}
-        covered = dict(zip(function.names, discovery.ranges[name].tolist(), strict=True))
-        formula = write_out(terms, numbers, DIGITS)
-        functions[name] = Function(
-            name, [*function.names], formula, constants, covered, [*alternatives.values()], predictor
-        )
-    return functions
+def _function(
+    name: str, model: Model, discovery: Discovery, terms: Terms, values: Mapping[str, Value], predictor: Predictor
+) -> Function:
+    function, alternatives = model.functions[name], {}
+    for score, rival in discovery.ranking:
+        formulas, constants = rival.spelled(model)
+        if formulas[name] != terms.get(name):
+            text = write_out(formulas[name], {constant.name: constant.guess or 0.0 for constant in constants}, DIGITS)
+            alternatives.setdefault(tuple(formulas[name]), Alternative(text, score))
+    own = {key: value for key, value in values.items() if key.startswith(f"{name}[")}
+    covered = dict(zip(function.names, discovery.ranges[name].tolist(), strict=True))
+    found = Function(name, [*function.names], None, None, own, covered, [*alternatives.values()], None, predictor)
+    if terms:
+        numbers = {key: value.value or 0.0 for key, value in own.items()}
+        exact = sp.Add(*terms[name]).xreplace({symbol(key): sp.Float(number) for key, number in numbers.items()})
+        latex = sp.latex(exact.evalf(4), full_prec=False)
+        return replace(found, formula=write_out(terms[name], numbers, DIGITS), latex=latex, _sympy=exact)
+    if len(covered) > 1:
+        return found
+    grid = {argument: np.linspace(low, high, CURVE_POINTS) for argument, (low, high) in covered.items()}
+    return replace(
+        found, curve={key: row.tolist() for key, row in (grid | predictor.function(name, grid, True)).items()}
+    )
 
 
-def _formula_warnings(discovery: Discovery, model: Model) -> list[str]:
-    close = [candidate for score, candidate in discovery.ranking[1:] if score < TOO_CLOSE]
-    chosen = discovery.ranking[0][1].formulas(model)
-    unsure = [name for name in chosen if any(rival.formulas(model)[name] != chosen[name] for rival in close)]
-    warnings = [f"The data cannot tell the formula for {name} from its first alternative." for name in unsure]
-    return [*discovery.warnings, *warnings]
-
-
-def _listing(items: Sequence[str]) -> str:
-    items = [*items[:11], f"{len(items) - 11} more"] if len(items) > 12 else items
-    return items[0] if len(items) == 1 else f"{', '.join(items[:-1])} and {items[-1]}"
+def _formula_warnings(functions: Mapping[str, Function]) -> list[str]:
+    warnings = []
+    for name, function in functions.items():
+        if function.formula is None:
+            warnings.append(f"No short formula fits {name} as well as the free function, so it is given as a curve.")
+        elif close := [rival.formula for rival in function.alternatives if rival.score < TOO_CLOSE]:
+            warnings.append(f"The data cannot tell the formula for {name} from {' or from '.join(close[:2])}.")
+    return warnings

@@ -85,7 +85,7 @@ def weigh(before: Stage, fresh: Stage, found: Estimate) -> Evidence:
         outputs.append(_output(found, np.eye(1, len(unknowns), index), drift[index], size))
     # A function's weights mean nothing one by one, so its values stand for them.
     for name, network in unknowns.networks.items():
-        arguments = arguments_of(fresh.networks, name)[:PROBES]
+        arguments = arguments_of(fresh.networks, unknowns.problem.model.functions[name])[:PROBES]
         values, slopes = network.with_slopes(found.values[count:], arguments)
         earlier = network(np, before.networks.shared[count:], (0,) * arguments.shape[1], *arguments.T)
         size = 3 * max(rms(values), 0.1 * network.size)  # a formula will pin it down further

@@ -29,3 +29,4 @@ class Discovery:
     ranges: dict[str, Floats]  # the least and greatest arguments that the data cover
     mimicked: dict[str, str]  # constants that a term of a function could stand in for, with that term's name
     warnings: list[str]
+    unwieldy: list[str]  # functions whose formula is too long to be more than a curve fit

@@ -1,6 +1,5 @@
 """The networks of one fit as they stand, and the steps that change them."""
 
-import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
@@ -9,13 +8,11 @@ import numpy as np
 from pinnpoint.data.observations import Profile, Series
 from pinnpoint.numerics import Floats
 from pinnpoint.objectives.collocation import Collocation, NetworkSolution
-from pinnpoint.objectives.noise import data_weights
+from pinnpoint.objectives.noise import data_blocks
 from pinnpoint.objectives.objective import Objective
 from pinnpoint.objectives.terms import Sampler, data_term
 from pinnpoint.objectives.unknowns import Unknowns
 from pinnpoint.optimise.levenberg import Iterate, minimise
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,12 +49,12 @@ class Networks:
         data = [
             [self._thinned(solution, series) for series in solution.experiment.series] for solution in self.solutions
         ]
-        weights = data_weights(self.unknowns, data, self.levels, self.patches * len(problem.measured))
+        blocks = data_blocks(self.unknowns, data, self.levels, self.patches * len(problem.measured))
         for index, solution in enumerate(self.solutions):
-            terms = []
-            for series, own in zip(data[index], weights[index], strict=True):
-                trust = self.trust[index, series.name].at(series.points) if (index, series.name) in self.trust else 1
-                terms.append(data_term(problem.model, series, own * trust, problem.noise == "relative"))
+            terms = [data_term(problem.model, block, problem.noise == "relative") for block in blocks[index]]
+            for term in terms:
+                if trust := self.trust.get((index, term.block.name)):
+                    term.block.weights *= trust.at(term.sides[0].points)
             if self.physics_weight:
                 terms += Sampler(solution, rng, self.physics_weight).terms()
             parts.append(Collocation(solution, terms))

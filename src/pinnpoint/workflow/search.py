@@ -74,7 +74,7 @@ def _starts(unknowns: Unknowns, rng: np.random.Generator) -> Iterator[Floats]:
         parts = []
         for index, experiment in enumerate(problem.experiments):
             points = np.unique(np.concatenate([series.points for series in experiment.series]), axis=0)
-            field = _curves(unknowns, index)
+            field = curves(unknowns, index)
             parts.append(
                 Matching(
                     unknowns, experiment, list(unknowns.scales.surveys[index]), field, points[:: 1 + len(points) // 500]
@@ -94,11 +94,11 @@ def _starts(unknowns: Unknowns, rng: np.random.Generator) -> Iterator[Floats]:
         yield np.where(keep & (matched[0] != plain), matched[0], start) if matched else start
 
 
-def _curves(unknowns: Unknowns, index: int) -> Derivatives:
-    curves = {name: survey.curve for name, survey in unknowns.scales.surveys[index].items() if survey.curve}
+def curves(unknowns: Unknowns, index: int) -> Derivatives:
+    smooth = {name: survey.curve for name, survey in unknowns.scales.surveys[index].items() if survey.curve}
 
     def field(partials: Sequence[sp.Symbol], points: Floats) -> Floats:
-        return np.column_stack([curves[name](points[:, 0], len(axes)) for name, axes in map(unpack, partials)])
+        return np.column_stack([smooth[name](points[:, 0], len(axes)) for name, axes in map(unpack, partials)])
 
     return field
 

@@ -10,8 +10,8 @@ from pinnpoint.inference.estimate import Estimate, estimate
 from pinnpoint.model.first_order import FirstOrder, first_order
 from pinnpoint.numerics import Floats
 from pinnpoint.objectives.lines import Lines, Posed, pose
-from pinnpoint.objectives.noise import data_weights, first_levels
-from pinnpoint.objectives.objective import Block, Objective
+from pinnpoint.objectives.noise import data_blocks, first_levels
+from pinnpoint.objectives.objective import Objective
 from pinnpoint.objectives.shooting import Shooting
 from pinnpoint.objectives.stepping import IntegratedSolution, Integrator
 from pinnpoint.objectives.trajectory import Trajectory
@@ -95,26 +95,26 @@ class Shooter:
             found, shortfall = estimate(objective, end := minimise(objective, moderate, 0, 0)), ""
         # What a finer integration would change in the answer is counted as its error.
         found = found.shifted(np.nan_to_num(found.influence @ change))
-        solutions = tuple(
-            IntegratedSolution(part.integrator, shared)
-            for part, (_, shared) in zip(objective.parts, objective.views(end.x), strict=True)
-            if isinstance(part, Shooting)
-        )
         redrawn = self._profile_noise(found, lambda shooter: shooter.objective(levels, tolerance, intervals))
-        return Fitted(self.method, found.shifted(redrawn), solutions, shortfall, is_tamed=moderate is not None)
+        return Fitted(
+            self.method,
+            found.shifted(redrawn),
+            solutions_of(objective, end.x),
+            shortfall,
+            is_tamed=moderate is not None,
+        )
 
     def objective(
         self, levels: Mapping[str, float], tolerance: float = ROUGH, intervals: int = COARSEST, share: float = 1.0
     ) -> Objective:
         data = [_early(experiment.series, share) for experiment in self.unknowns.problem.experiments]
         parts = []
-        for index, (series, weights) in enumerate(zip(data, data_weights(self.unknowns, data, levels), strict=True)):
+        for index, blocks in enumerate(data_blocks(self.unknowns, data, levels)):
             integrator: Integrator = (
                 Lines(self.unknowns, index, self.system, self.posed[index], intervals, tolerance)
                 if self.posed
                 else Trajectory(self.unknowns, index, self.system, tolerance)
             )
-            blocks = [Block("data", own.name, weight, own) for own, weight in zip(series, weights, strict=True)]
             parts.append(Shooting(integrator, blocks, self.unknowns))
         return Objective(parts, self.unknowns)
 
@@ -135,6 +135,13 @@ class Shooter:
             change = objective_of(replace(self, unknowns=unknowns)).residual(found.values) - found.end.residual
             shifts.append(np.nan_to_num(found.influence @ change) / 0.1 / REDRAWS**0.5)
         return np.reshape(shifts, (len(shifts), len(found.values)))
+
+
+def solutions_of(objective: Objective, x: Floats) -> tuple[IntegratedSolution, ...]:
+    pairs = zip(objective.parts, objective.views(x), strict=True)
+    return tuple(
+        IntegratedSolution(part.integrator, shared) for part, (_, shared) in pairs if isinstance(part, Shooting)
+    )
 
 
 def _noise_near(found: Estimate, quantity: str, values: Floats) -> Floats:

@@ -5,12 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from pinnpoint.model.model import UnknownFunction
 from pinnpoint.networks.ansatz import Ansatz, build_ansatz
 from pinnpoint.networks.functions import FunctionNetwork
 from pinnpoint.numerics import Floats
 from pinnpoint.objectives.collocation import NetworkSolution
 from pinnpoint.objectives.matching import Matching
-from pinnpoint.objectives.noise import first_levels
+from pinnpoint.objectives.noise import first_levels, noise_cost
 from pinnpoint.objectives.unknowns import Unknowns
 from pinnpoint.optimise.levenberg import Iterate
 from pinnpoint.problem.problem import Problem
@@ -42,25 +43,20 @@ def with_function_networks(networks: Networks, rng: np.random.Generator, trained
     unknowns, found, start = networks.unknowns, {}, 0
     for name, function in unknowns.problem.model.functions.items():
         arguments = (
-            arguments_of(networks, name)
+            arguments_of(networks, function)
             if trained
             else np.outer([-1, 1], [unknowns.scales.of(a) for a in function.calls[0]])
         )
         found[name] = FunctionNetwork.over(arguments, unknowns.scales.of(name), start)
-        start += found[name].perceptron.size
+        start = found[name].weights.stop
     unknowns = replace(unknowns, networks=found)
     return networks.with_unknowns(unknowns, unknowns.draw(rng, 0))
 
 
 def smoothed(networks: Networks, rng: np.random.Generator, watch: Callable[[Iterate], bool]) -> Stage:
     """Fit the data alone, and stop at the noise: beyond it the derivatives only get worse."""
-    objective, scales = networks.objective(rng), networks.unknowns.scales
-    relative = networks.unknowns.problem.noise == "relative"
-    floor = 0.0
-    for block in objective.blocks:
-        if block.series:
-            noise = scales.of_logarithms[block.name][0] if relative else scales.noise[block.name]
-            floor += float(block.weights @ block.weights) * noise**2
+    objective = networks.objective(rng)
+    floor = noise_cost(networks.unknowns, objective.blocks)
     return networks.trained(objective, 15, 0.1, lambda now: watch(now) or now.cost < floor)
 
 
@@ -78,7 +74,6 @@ def informed_points(solution: NetworkSolution, most: int = 1500) -> Floats:
     return np.random.default_rng(0).permutation(points)[:most]
 
 
-def arguments_of(networks: Networks, name: str) -> Floats:
+def arguments_of(networks: Networks, function: UnknownFunction) -> Floats:
     """The values that an unknown function's arguments take where there are data, a row for each point."""
-    calls = networks.unknowns.problem.model.functions[name].calls
-    return np.concatenate([s.evaluate(call, informed_points(s)) for s in networks.solutions for call in calls])
+    return np.concatenate([s.evaluate(call, informed_points(s)) for s in networks.solutions for call in function.calls])

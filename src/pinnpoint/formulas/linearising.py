@@ -1,0 +1,174 @@
+"""Surrogates: from the networks' Schur complement, or from the sensitivity of an ODE's trajectory."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import sympy as sp
+
+from pinnpoint.formulas.formula import Candidate
+from pinnpoint.formulas.surrogate import Surrogate
+from pinnpoint.model.calculus import Call, symbol, unpack
+from pinnpoint.model.first_order import first_order
+from pinnpoint.model.model import Model, Parameter
+from pinnpoint.numerics import Floats, Mask
+from pinnpoint.objectives.matching import Derivatives
+from pinnpoint.objectives.objective import Block
+from pinnpoint.objectives.trajectory import Trajectory
+from pinnpoint.objectives.unknowns import Unknowns
+
+STEPS = 400  # along each trajectory
+
+
+def through_networks(
+    unknowns: Unknowns,
+    shared: Floats,
+    design: Floats,
+    residual: Floats,
+    samples: Mapping[str, Floats],
+    added: Candidate,
+) -> tuple[Surrogate, float]:
+    """A formula's values are matched by a change of the function networks' weights, whose effect is in `design`.
+
+    The functions are the networks plus any `added` formulas. Also gives the surrogate's cost for them.
+    """
+    count, functions = len(unknowns.entries), {}
+    triangle = np.linalg.qr(np.column_stack([design, residual]), mode="r")
+    for name, network in unknowns.networks.items():
+        values, slopes = network.with_slopes(shared[count:], samples[name].T)
+        norms = np.linalg.norm(slopes, axis=0) + 1e-300
+        response = triangle[:, count:-1] / norms * (norms > 1e-300) @ np.linalg.pinv(slopes / norms, rcond=1e-8)
+        functions[name] = samples[name], values + added.values(name, samples[name]), response
+    surrogate = Surrogate.of(triangle[:, -1], shared[:count], triangle[:, :count], _multipliers(unknowns), functions)
+    return surrogate, float(residual @ residual)
+
+
+def is_traceable(model: Model) -> bool:
+    """Whether `along_trajectories` can take this model."""
+    calls = [
+        call for e in (*model.equations, *(q.expression for q in model.quantities.values())) for call in e.atoms(Call)
+    ]
+    is_plain = not any(any(call.orders) or any(a.has(Call) for a in call.arguments) for call in calls)
+    is_explicit = model.is_ode and first_order(_perturbed(model, Candidate())[0]) is not None
+    return is_plain and is_explicit and not any(condition.expression.has(Call) for condition in model.conditions)
+
+
+def along_trajectories(
+    unknowns: Unknowns,
+    constants: Floats,
+    formulas: Candidate,
+    paths: Sequence[Derivatives],
+    blocks: Sequence[Block],
+    pull: float = 0,
+) -> tuple[Surrogate, float]:
+    """Linearise the ODEs, with these formulas in them, about paths that need not solve them.
+
+    With a `pull`, departures from a path decay by that much in each length of the data. Errors then stay local,
+    which matters where the path is only a smooth curve through the data.
+    """
+    model, calls = _perturbed(unknowns.problem.model, formulas)
+    nudged = Unknowns(replace(unknowns.problem, model=model), unknowns.scales)
+    rows = np.zeros((sum(len(block.weights) for block in blocks), 1 + len(constants)))
+    samples: dict[str, list[Floats]] = {name: [] for name in unknowns.problem.model.functions}
+    responses: dict[str, list[Floats]] = {name: [] for name in samples}
+    row = 0
+    for index, path in enumerate(paths):
+        columns, own = unknowns.columns(index), [block for block in blocks if block.experiment == index]
+        values = np.append(constants[columns], np.zeros(len(calls)))
+        table, arguments = _sensitivities(
+            nudged, index, values, path, own, calls, pull / unknowns.scales.lengths[index][0]
+        )
+        here = slice(row, row := row + len(table))
+        rows[here, np.append(0, 1 + columns)] = table[:, : 1 + len(columns)]
+        for call, part, at in zip(
+            calls, np.split(table[:, 1 + len(columns) :], len(calls), axis=1), arguments, strict=True
+        ):
+            samples[call.name].append(at)
+            responses[call.name].append(np.pad(part, [(here.start, len(rows) - here.stop), (0, 0)]))
+    functions = {}
+    for name, parts in samples.items():
+        at = np.hstack(parts)
+        functions[name] = at, formulas.values(name, at), np.hstack(responses[name])
+    return Surrogate.of(rows[:, 0], constants, rows[:, 1:], _multipliers(unknowns), functions), float(
+        rows[:, 0] @ rows[:, 0]
+    )
+
+
+def _perturbed(model: Model, formulas: Candidate) -> tuple[Model, list[Call]]:
+    """The model with each use of a function as its formula plus a constant, whose slope tells that use's effect."""
+    used = (*model.equations, *(quantity.expression for quantity in model.quantities.values()))
+    calls = sorted({call for expression in used for call in expression.atoms(Call)}, key=str)
+    nudges = [Parameter(f"nudge {k}") for k in range(len(calls))]
+    marked = model.map(lambda e: e.xreplace({c: c + symbol(n.name) for c, n in zip(calls, nudges, strict=True)}))
+    return marked.with_formulas(formulas.numeric(model), nudges), calls
+
+
+def _sensitivities(
+    unknowns: Unknowns,
+    index: int,
+    values: Floats,
+    path: Derivatives,
+    blocks: Sequence[Block],
+    calls: Sequence[Call],
+    decay: float,
+) -> tuple[Floats, list[Floats]]:
+    """The data's rows as: the residual, its slopes by the constants, and those by each call's value at each time.
+
+    Also gives each call's arguments at those times. The steps are Crank-Nicolson's, which stiffness cannot upset.
+    """
+    model, experiment = unknowns.problem.model, unknowns.problem.experiments[index]
+    system = first_order(model)
+    assert system is not None
+    observed = np.unique(np.concatenate([[experiment.start], *(b.series.points[:, 0] for b in blocks if b.series)]))
+    between = -(-STEPS // (len(observed) - 1))
+    times = np.interp(np.arange((len(observed) - 1) * between + 1) / between, np.arange(len(observed)), observed)
+    trajectory, points, count = Trajectory(unknowns, index, system, 1e-6), times[:, None], len(system.variables)
+    variables, fixed = path(system.variables, points), len(values) - len(calls)
+    raised = path([symbol(*_raised(v, system.axis)) for v in system.variables], points)
+
+    def spread_out(table: Floats, step: int) -> Floats:
+        """A table of slopes at one time, with each call's slope moved to that time's column."""
+        wide = np.zeros((len(table), 1 + fixed + len(calls) * len(times)))
+        wide[:, 0], wide[:, 1 : 1 + fixed] = table[:, 0], table[:, 1 + count : 1 + count + fixed]
+        wide[:, 1 + fixed + step :: len(times)] = table[:, 1 + count + fixed :]
+        return wide
+
+    rates = trajectory.table(system.rates, points, variables, values)
+    rates[..., 0] -= raised
+    halves, growth = np.diff(times) / 2, rates[..., 1 : 1 + count] - decay * np.eye(count)
+    implicit = np.linalg.inv(np.eye(count) - halves[:, None, None] * growth[1:])
+    start, forcing = trajectory.start(values), spread_out(rates[0], 0)
+    states = [np.zeros_like(forcing)]
+    states[0][:, 0], states[0][:, 1 : 1 + fixed] = start[0] - variables[0], start[1 : 1 + fixed].T
+    now = states[0]
+    for step, half in enumerate(halves):
+        previous, forcing = forcing, spread_out(rates[step + 1], step + 1)
+        now = implicit[step] @ (now + half * (growth[step] @ now + previous + forcing))
+        states += [now] * ((step + 1) % between == 0)
+
+    rows = []
+    for block in blocks:
+        assert block.series is not None
+        seen = np.searchsorted(observed, block.series.points[:, 0])
+        table = trajectory.table(
+            (model.quantities[block.name].expression,), block.series.points, variables[seen * between], values
+        )
+        own = np.vstack(
+            [t[:, 1 : 1 + count] @ states[k] + spread_out(t, k * between) for t, k in zip(table, seen, strict=True)]
+        )
+        own[:, 0] -= block.series.values
+        rows.append(
+            own * (block.weights / (block.series.values if unknowns.problem.noise == "relative" else 1))[:, None]
+        )
+    return np.vstack(rows), [trajectory.table(call.arguments, points, variables, values)[..., 0].T for call in calls]
+
+
+def _raised(variable: sp.Symbol, axis: str) -> tuple[str, str]:
+    name, axes = unpack(variable)
+    return name, axes + axis
+
+
+def _multipliers(unknowns: Unknowns) -> Mask:
+    """Constants that multiply an unknown function. They are held, or any formula could be scaled away to nothing."""
+    equations = unknowns.problem.model.equations
+    return np.array([any(e.diff(symbol(p.name)).has(Call) for e in equations) for p, _ in unknowns.entries], bool)

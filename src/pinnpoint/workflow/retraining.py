@@ -1,0 +1,91 @@
+"""Putting formulas back into the equations where only networks can solve them."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from pinnpoint.formulas.formula import Candidate
+from pinnpoint.formulas.linearising import through_networks
+from pinnpoint.formulas.proposing import Proposal, Proposer
+from pinnpoint.formulas.ranking import Criterion
+from pinnpoint.inference.estimate import reduce
+from pinnpoint.inference.misfit import measure_misfit
+from pinnpoint.model.calculus import Call
+from pinnpoint.networks.functions import FunctionNetwork
+from pinnpoint.numerics import Floats
+from pinnpoint.objectives.unknowns import Unknowns
+from pinnpoint.optimise.levenberg import Iterate
+from pinnpoint.workflow.fitted import Fitted
+from pinnpoint.workflow.networks import Networks
+from pinnpoint.workflow.refitting import Linearised, with_formulas
+from pinnpoint.workflow.starting import arguments_of
+from pinnpoint.workflow.training import Trained, Trainer
+
+SAMPLES = 600
+
+
+@dataclass
+class ByTraining:
+    """A refit is dear here, so only the best candidate gets one, and the surrogate about it ranks the rest."""
+
+    free: Unknowns
+    trained: Trained
+    trainer: Trainer
+    proposer: Proposer
+    _ranking: list[tuple[float, Candidate]] = field(default_factory=list)
+    _fits: dict[Any, Trained] = field(default_factory=dict)
+
+    def start(self) -> Linearised:
+        return self._linearised(self.trained.networks, None)
+
+    def refit(self, proposal: Proposal) -> Linearised | None:
+        """The linearisation about a new best fit. None if the best candidate has been fitted already."""
+        self._ranking, best = proposal.ranking, proposal.ranking[0][1]
+        if best.form in self._fits:
+            self.trained = self._fits[best.form]
+            return None
+        networks = self.trained.networks.with_unknowns(*with_formulas(self.free, proposal.surrogate, best))
+        self.trained = self._fits[best.form] = self.trainer.train(networks)
+        return self._linearised(self.trained.networks, best.refitted(self.trained.networks.shared, 0))
+
+    def ranking(self) -> list[tuple[float, Candidate]]:
+        return self._ranking
+
+    def finish(self) -> Fitted:
+        return self.trained.fitted
+
+    def _linearised(self, networks: Networks, formulas: Candidate | None) -> Linearised:
+        """Each function becomes what it is now, plus a flexible part that is zero and is only differentiated by."""
+        model, rng, count = self.free.problem.model, self.trainer.rng, len(self.free.entries)
+        samples = {name: self._samples(networks, name) for name in model.functions}
+        flexible, weights, start = {}, [], 0
+        for name, at in samples.items():
+            old = self.free.networks[name]
+            plain = FunctionNetwork.over(at.T, old.size, start) if formulas else replace(old, start=start)
+            flexible[name] = new = replace(plain, degree=self.proposer.degree(name))
+            weights.append(new.initial(rng, 1e-6) if formulas else new.extended(networks.shared[count:][old.weights]))
+            start += len(weights[-1])
+        if formulas:
+            calls = {name: Call(name, (0,) * len(f.names), *f.variables) for name, f in model.functions.items()}
+            both = {name: formula + calls[name] for name, formula in formulas.numeric(model).items()}
+            model = replace(model.with_formulas(both, ()), functions=model.functions)
+        unknowns = Unknowns(replace(self.free.problem, model=model), self.free.scales, flexible)
+        networks = networks.with_unknowns(unknowns, np.concatenate([networks.shared[:count], *weights]))
+        objective = networks.objective(rng)
+        end = Iterate(networks.x, objective.residual(networks.x), networks.damping)
+        design, residual = reduce(objective, end)
+        surrogate, cost = through_networks(
+            unknowns, networks.shared, design, residual, samples, formulas or Candidate()
+        )
+        return Linearised(surrogate, cost, Criterion.of(measure_misfit(objective, residual), cost), formulas)
+
+    def _samples(self, networks: Networks, name: str) -> Floats:
+        """Arguments from where the data are, and from wherever else the equations are imposed."""
+        rng, function = self.trainer.rng, self.free.problem.model.functions[name]
+        count = SAMPLES * len(function.names) // 2
+        anywhere = [
+            s.evaluate(call, s.region.sample(count, rng, 0.5)) for s in networks.solutions for call in function.calls
+        ]
+        parts = arguments_of(networks, function), np.concatenate(anywhere)
+        return np.concatenate([rng.permutation(part)[:count] for part in parts]).T.copy()
