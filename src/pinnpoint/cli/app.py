@@ -14,6 +14,9 @@ from pinnpoint import examples
 from pinnpoint.cli.progress import progress_bar
 from pinnpoint.errors import InputError
 
+_KEEPING = "To keep a result, run: pinnpoint fit PROBLEM.toml --json > result.json"
+_ANY_ARGUMENTS = {"allow_extra_args": True, "ignore_unknown_options": True}
+
 app = typer.Typer(
     help="Parameters and missing terms of ODEs and PDEs, from noisy data.",
     add_completion=False,
@@ -36,12 +39,15 @@ def fit(
     ] = False,
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same answer.")] = 0,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object instead of a table.")] = False,
+    out: Annotated[str | None, typer.Option(hidden=True)] = None,
 ) -> None:
     """Estimate the parameters, and find a formula for each unknown function.
 
     Exits 0 for ok and undetermined, 1 for poor_fit and not_converged, and 2 for bad input.
     """
     with _explained():
+        if out is not None:
+            raise InputError(f"--out is not supported. {_KEEPING}")
         if (problem is None) == (not equation):
             raise InputError('Give either a problem file or equations with -e, as in -e "u_t = -k*u" --data decay.csv.')
         if problem and (condition or column):
@@ -78,10 +84,29 @@ def example(
     typer.echo(f"Wrote {path}. Fit it with:\n  pinnpoint fit {shlex.quote(str(path))}")
 
 
+@app.command(hidden=True, context_settings=_ANY_ARGUMENTS)
+def solve() -> None:
+    """Not supported."""
+    with _explained():
+        raise InputError("solve is not supported: pinnpoint fits equations to data. See: pinnpoint fit --help")
+
+
+@app.command(hidden=True, context_settings=_ANY_ARGUMENTS)
+def show() -> None:
+    """Not supported."""
+    with _explained():
+        raise InputError(f"show is not supported. {_KEEPING}")
+
+
 def _columns(pairs: list[str] | None) -> dict[str, Any] | None:
-    if wrong := [pair for pair in pairs or () if "=" not in pair]:
-        raise InputError(f"--column takes a name and its column, as in t=day, not '{wrong[0]}'.")
-    return {name.strip(): key for name, _, key in (pair.partition("=") for pair in pairs or ())} or None
+    """A number is a position, and a name given again adds a replicate."""
+    found: dict[str, list[str | int]] = {}
+    for pair in pairs or ():
+        name, _, key = (part.strip() for part in pair.partition("="))
+        if not name or not key:
+            raise InputError(f"--column takes a name and its column, as in t=day, not '{pair}'.")
+        found.setdefault(name, []).append(int(key) if key.isdecimal() and len(key) < 10 else key)
+    return {name: keys if keys[1:] else keys[0] for name, keys in found.items()} or None
 
 
 @contextmanager

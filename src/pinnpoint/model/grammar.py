@@ -1,7 +1,8 @@
 """The syntax of equations and conditions. Text becomes a tree here, and is never run."""
 
 import re
-from collections.abc import Iterator
+import unicodedata
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -12,27 +13,39 @@ from pinnpoint.errors import InputError
 
 MAX_LENGTH = 5000
 MAX_DEPTH = 200
+MAX_LINES = 500
+MAX_TOTAL_LENGTH = 50_000
 
 _RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹"
-_WORD = rf"[^\W\d{_RAISED}][^\W{_RAISED}]*"
-_ORDER = r"(\^?[2-9]|[²³⁴])?"
+# Raised and lowered letters, and fractions, would turn a power, a derivative or a number into a name.
+_NO_NAME = _RAISED + "\u00bc-\u00be\u02b0-\u02ff\u1d2c-\u1dbf\u2071\u207f\u2090-\u209c\u2150-\u2189"
+_WORD = rf"[^\W\d{_NO_NAME}][^\W{_NO_NAME}]*"
+_ORDER = r"((?:\^|\*\*)?[2-9]|[²³⁴])?"
 LEIBNIZ = re.compile(rf"[d∂]{_ORDER}({_WORD})\s*\/\s*[d∂]([txyz]){_ORDER}(?!\w)")
 
 _GRAMMAR = rf"""
     ?start: sum | equality
     equality: sum "=" sum
     ?sum: product | sum "+" product -> add | sum ("-" | "\u2212") product -> subtract
-    ?product: signed | product ("*" | "·" | "\u00d7") signed -> multiply | product "/" signed -> divide
+    ?product: signed | product ("*" | "·" | "\u22c5" | "\u00d7") signed -> multiply | product "/" signed -> divide
     ?signed: raised | ("-" | "\u2212") signed -> negate | "+" signed
     ?raised: atom | atom ("^" | "**") signed -> power | atom SUPERSCRIPT -> superscript
-    ?atom: NUMBER -> number | NAME -> name | LEIBNIZ -> leibniz | NAME "(" start ("," start)* ")" -> call
-         | "(" sum ")" -> group
+    ?atom: NUMBER -> number | NAME -> name | LEIBNIZ -> leibniz | "(" sum ")" -> group
+         | (NAME | LEIBNIZ) "(" start ("," start)* ")" -> call
     LEIBNIZ.2: /{LEIBNIZ.pattern}/
     NAME: /{_WORD}['\u2032\u2019]*/
     NUMBER: /([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?/
     SUPERSCRIPT: /[{_RAISED}]+/
     %ignore /\s+/
 """
+
+_ADVICE = {
+    "[]{}": " Use round brackets.",
+    "<>≤≥": " For a switch, use step(...).",
+    "∇∂": " Write u_x, lap(u), grad(u) or div(...).",
+    ";": " Give each equation as an entry of its own.",
+    "\N{EN DASH}\N{EM DASH}": " Type the minus sign as '-'.",
+}
 
 Node = Tree[Any]
 
@@ -55,8 +68,16 @@ class Line:
         return self.text[node.meta.start_pos : node.meta.end_pos]
 
 
+def parse_all(texts: Sequence[str], noun: str) -> list[Line]:
+    if len(texts) > MAX_LINES or sum(map(len, texts)) > MAX_TOTAL_LENGTH:
+        raise InputError(f"The {noun}s are past the limit of {MAX_LINES} lines and {MAX_TOTAL_LENGTH:,} characters.")
+    return [parse(text, f"{noun} {number}") for number, text in enumerate(texts, 1)]
+
+
 def parse(text: str, label: str) -> Line:
-    text = " ".join(text.split())
+    text = " ".join(unicodedata.normalize("NFC", text).split())
+    if not text:
+        raise InputError(f"{label} is empty.")
     if len(text) > MAX_LENGTH:
         raise InputError(f"{label} has {len(text):,} characters; the limit is {MAX_LENGTH:,}.")
     try:
@@ -79,7 +100,9 @@ def _parser() -> Lark:
 def _diagnose(text: str, error: UnexpectedInput) -> tuple[int, str]:
     position = error.pos_in_stream or 0
     if not isinstance(error, UnexpectedToken):
-        return position, f"'{text[position]}' has no meaning here."
+        found = text[position]
+        hint = next((advice for marks, advice in _ADVICE.items() if found in marks), "")
+        return position, f"{found!r} has no meaning here.{hint}"
     token: Token = error.token
     if token.type == "$END":
         return len(text), "a ')' is missing." if text.count("(") > text.count(")") else "it ends too soon."

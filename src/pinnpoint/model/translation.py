@@ -7,45 +7,36 @@ import unicodedata
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from functools import reduce
+from typing import TypeAlias
 
 import sympy as sp
 
-from pinnpoint.errors import suggest
+from pinnpoint.errors import InputError, suggest
 from pinnpoint.model.calculus import Call, differentiate, partials, symbol, unpack
-from pinnpoint.model.grammar import Line, Node
+from pinnpoint.model.elementary import BUILT_IN
+from pinnpoint.model.grammar import LEIBNIZ, Line, Node
+from pinnpoint.model.limits import MAX_ARGUMENTS, MAX_EXPONENT, MAX_ORDER, NOT_REAL, Budget, Refusal
 from pinnpoint.model.model import Quantity, UnknownFunction
-from pinnpoint.model.names import Names
+from pinnpoint.model.names import OPERATORS, Names, is_primed
 
-MAX_ORDER = 4
 DATA = symbol("data|profile")
 
-_SAME = "exp log sqrt sign erf erfc sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh"
-BUILT_IN: dict[str, Callable[..., sp.Expr]] = {
-    **{name: getattr(sp, name) for name in _SAME.split()},
-    **{f"arc{name}": getattr(sp, f"a{name}") for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
-    "ln": sp.log,
-    "log10": lambda x: sp.log(x) / math.log(10),
-    "abs": sp.Abs,
-    "step": lambda x: sp.Heaviside(x, 1),
-    "sec": lambda x: 1 / sp.cos(x),
-    "csc": lambda x: 1 / sp.sin(x),
-    "cot": lambda x: 1 / sp.tan(x),
-    "sech": lambda x: 1 / sp.cosh(x),
-    "csch": lambda x: 1 / sp.sinh(x),
-    "coth": lambda x: 1 / sp.tanh(x),
-    "min": sp.Min,
-    "max": sp.Max,
-}
 _ARITHMETIC = {"add": operator.add, "subtract": operator.sub, "multiply": operator.mul, "divide": operator.truediv}
-_OPERATORS = ("d", "lap", "grad", "div")
 _FUNCTION_NAME = re.compile(r"[^\W\d_](\d*|_\w+)")
 
-Value = sp.Expr | tuple[sp.Expr, ...]  # a gradient has one entry for each space coordinate
+Value: TypeAlias = sp.Expr | tuple[sp.Expr, ...]  # a gradient has one entry for each space coordinate
 
 
 def normal(axis: str) -> sp.Symbol:
     """A component of the outward normal."""
     return symbol(f"normal|{axis}")
+
+
+def _number(value: complex) -> sp.Expr:
+    """Always a float, since SymPy would work out exact integers of any length."""
+    if value.imag or not math.isfinite(value.real):
+        raise Refusal(NOT_REAL)
+    return sp.Float(value.real) if value else sp.S.Zero
 
 
 class Translator:
@@ -64,11 +55,20 @@ class Translator:
         self.fluxes: list[tuple[str, sp.Expr]] = []
         self.places: list[tuple[Node, dict[str, float]]] = []  # those met since the caller last cleared them
         self._derived: dict[str, Quantity] = {}
+        self._budget = Budget()
 
     def derived(self, name: str) -> Quantity:
         if name not in self._derived:
             line, outer, self.places = self.names.derived[name], self.places, []
-            self._derived[name] = Quantity(self.scalar(line, line.tree.children[1]), self.one_place(line) or {})
+            expression = self.scalar(line, line.tree.children[1])
+            placed = {id(node) for node, _ in self.places}
+            if (place := self.one_place(line)) == {}:
+                raise line.error("'boundary' is a place for conditions. A sensor names a coordinate, as in u(x=0).")
+            for node in line.nodes("name", "call", "leibniz") if place else ():
+                word = self.names.split(line, node)[0]
+                if id(node) not in placed and word != name and self._varies(word):
+                    raise line.error("this has no place, though the rest of the line has one.", node)
+            self._derived[name] = Quantity(expression, place or {})
             self.places = outer
         return self._derived[name]
 
@@ -91,21 +91,23 @@ class Translator:
     def _value(self, line: Line, node: Node) -> Value:
         try:
             value = self._evaluate(line, node)
-        except (ZeroDivisionError, OverflowError):
-            value = sp.nan
-        for part in value if isinstance(value, tuple) else [value]:
-            number = part.as_coeff_Mul()[0] if part.free_symbols else part
-            if part.has(sp.zoo, sp.nan, sp.I) or (number.is_number and not math.isfinite(abs(complex(number)))):
-                raise line.error("this is not a finite real number.", node)
+            if isinstance(value, sp.Expr) and value.is_number:
+                value = _number(complex(value))
+            for part in value if isinstance(value, tuple) else [value]:
+                self._budget.admit(part)
+        except InputError:
+            raise
+        except Refusal as refusal:
+            raise line.error(str(refusal), node) from None
+        except (ArithmeticError, ValueError):  # as SymPy refuses to order complex numbers
+            raise line.error(NOT_REAL, node) from None
         return value
 
     def _evaluate(self, line: Line, node: Node) -> Value:
         first = node.children[0]
         match node.data:
             case "number":
-                if not math.isfinite(number := float(first)):
-                    raise OverflowError
-                return sp.Float(number) if number else sp.S.Zero
+                return _number(float(str(first)))
             case "name" | "leibniz":
                 return self._name(line, node)
             case "call":
@@ -134,43 +136,50 @@ class Translator:
 
     def _power(self, line: Line, node: Node) -> sp.Expr:
         base, above = node.children
-        if line.source(base) == "e" and "e" not in self.names.declared and "e" not in self.fields:
-            raise line.error("write exp(...) for a power of e.", base)
+        if line.source(base) == "e" and "e" not in {*self.names.declared, *self.names.derived, *self.fields}:
+            raise line.error(
+                "write exp(...) for a power of e or, if e is a constant, list it under [parameters].", base
+            )
         if node.data == "superscript":
-            exponent = sp.Float(float(unicodedata.normalize("NFKC", above)))
+            exponent = sp.Float(float(unicodedata.normalize("NFKC", str(above))))
         else:
             exponent = self.scalar(line, above)
+        if exponent.is_Number and abs(exponent) > MAX_EXPONENT:
+            raise line.error(f"exponents go up to {MAX_EXPONENT:,}.", node)
         # Whole powers are defined for negative bases too.
-        if exponent.is_Number and abs(exponent) <= 64 and float(exponent).is_integer():
+        if exponent.is_Number and float(exponent).is_integer():
             exponent = sp.Integer(int(exponent))
         return self.scalar(line, base) ** exponent
 
     def _name(self, line: Line, node: Node) -> sp.Expr:
         name, axes = self.names.split(line, node)
-        if self._is_quantity(name):
+        if self.names.is_quantity(name):
             return self._differentiate(line, node, self._quantity(node, name), axes)
         if self._is_normal(line, name):
             quantity = self._quantity(node, name[:-2])
             return sp.Add(*(normal(axis) * self._differentiate(line, node, quantity, axis) for axis in self.space))
         if name in self.names.coordinates:
             return symbol(name)
-        if not name.isidentifier():
+        if is_primed(node) or LEIBNIZ.fullmatch(name):
             raise line.error("this differentiates something that is no state.", node)
         if name not in self.names.declared and name not in self.columns:
             if name in ("pi", "π"):
                 return sp.Float(math.pi)
             if name == "data" and line.label.startswith("condition"):
                 return DATA
-            if name in BUILT_IN or name in _OPERATORS[1:]:
+            if name in BUILT_IN or name in OPERATORS[1:]:
                 raise line.error(f"'{name}' is a function: write {name}(...).", node)
         self.plain[name] = None
-        return sp.Float(self.fixed[name]) if self.fixed.get(name) else sp.S.Zero if name in self.fixed else symbol(name)
+        return _number(self.fixed[name]) if name in self.fixed else symbol(name)
 
-    def _is_quantity(self, name: str) -> bool:
-        return name in self.names.states or name in self.names.derived
+    def _varies(self, name: str) -> bool:
+        """Whether the name is a state, or is derived from one."""
+        if name in self.names.derived:
+            return bool(partials([self.derived(name).expression], self.names.states))
+        return name in self.names.states
 
     def _is_normal(self, line: Line, name: str) -> bool:
-        is_spelled = name.endswith("_n") and self._is_quantity(name[:-2]) and name not in self.names.declared
+        is_spelled = name.endswith("_n") and self.names.is_quantity(name[:-2]) and name not in self.names.declared
         return is_spelled and line.label.startswith("condition")
 
     def _quantity(self, node: Node, name: str) -> sp.Expr:
@@ -184,7 +193,12 @@ class Translator:
     def _differentiate(self, line: Line, node: Node, expression: sp.Expr, axes: str) -> sp.Expr:
         for axis in axes:
             if axis not in self.names.coordinates:
-                raise line.error(f"'{axis}' is no coordinate here.", node)
+                raise line.error(
+                    f"this is a derivative along {axis}, which is no coordinate here. "
+                    "If it is a constant, list it under [parameters].",
+                    node,
+                )
+            self._budget.charge_derivative(expression, 1 + len(partials([expression], self.fields)))
             expression = differentiate(expression, axis, self.fields)
             if any(len(unpack(partial)[1]) > MAX_ORDER for partial in partials([expression], self.fields)):
                 raise line.error(f"derivatives go up to order {MAX_ORDER}.", node)
@@ -195,21 +209,30 @@ class Translator:
     def _call(self, line: Line, node: Node) -> Value:
         word, arguments = str(node.children[0]), node.children[1:]
         name = self.names.split(line, node)[0]
-        if self._is_quantity(name) or self._is_normal(line, name) or name in self.columns - {*BUILT_IN, *_OPERATORS}:
+        if (
+            self.names.is_quantity(name)
+            or self._is_normal(line, name)
+            or name in self.columns - {*BUILT_IN, *OPERATORS}
+        ):
             self._record_place(line, node)
             return self._name(line, node)
+        if len(arguments) > MAX_ARGUMENTS:
+            raise line.error(f"a function takes at most {MAX_ARGUMENTS} arguments.", node)
         if word in BUILT_IN:
             if (len(arguments) > 1) != (word in ("min", "max")):
                 raise line.error(f"{word} takes {'one argument' if arguments[1:] else 'two or more arguments'}.", node)
             return BUILT_IN[word](*(self.scalar(line, argument) for argument in arguments))
-        if word in _OPERATORS and (word != "d" or len(arguments) == 2):
+        if word in OPERATORS and (word != "d" or len(arguments) > 1):
             return self._operator(line, node)
         return self._unknown_function(line, node)
 
     def _operator(self, line: Line, node: Node) -> Value:
         word, operand, *rest = node.children
         if word == "d":
-            return self._differentiate(line, rest[0], self.scalar(line, operand), line.source(rest[0])[:2])
+            axes = [line.source(axis) for axis in rest]
+            if not set(axes) <= set(self.names.coordinates):
+                raise line.error("d takes an expression and coordinates, as in d(D*u_x, x) or d(u^2, x, x).", node)
+            return self._differentiate(line, node, self.scalar(line, operand), "".join(axes))
         if rest:
             raise line.error(f"{word} takes one argument.", node)
         if word == "div":
@@ -241,14 +264,26 @@ class Translator:
                 axis, argument = line.source(argument.children[0]), argument.children[1]
                 if axis not in self.names.coordinates:
                     known = ", ".join(self.names.coordinates)
-                    raise line.error(f"a place is a coordinate ({known}) and its value, as in {word}(x=0).", node)
+                    raise line.error(
+                        f"a place is a coordinate ({known}) and its value, as in {word}({known[0]}=0). "
+                        "Curves are not supported.",
+                        node,
+                    )
             elif len(self.names.coordinates) == 1 and line.label.startswith("condition"):
                 axis = self.names.coordinates[0]
             else:
-                raise line.error(f"write {word}*({text}) for a product, or name the place, as in {word}(t=0).", node)
+                raise line.error(
+                    f"write {word}*({text}) for a product, or name the place, as in {word}(t=0). "
+                    "Delays are not supported.",
+                    node,
+                )
+            if axis in place:
+                raise line.error(f"{axis} is given twice.", node)
             if not (value := self.scalar(line, argument)).is_number:
                 raise line.error("a place must be a number, or a parameter with a fixed value.", argument)
             place[axis] = float(value)
+        if is_primed(node) and self.names.coordinates[0] not in place:
+            raise line.error("a prime is unclear at this place. Name the coordinate, as in u_x or u_t.", node)
         self.places.append((node, place))
 
     def _unknown_function(self, line: Line, node: Node) -> sp.Expr:
@@ -256,10 +291,12 @@ class Translator:
         product = f"{word}*{line.source(node)[len(word) :].strip()}"
         if any(argument.data == "equality" for argument in arguments):
             raise line.error(f"'{word}' is no state. {suggest(word, self.names.states, 'states')}", node)
+        if is_primed(node) or LEIBNIZ.fullmatch(word):
+            raise line.error("this differentiates something that is no state.", node)
         if word in self.names.declared or word in self.names.coordinates:
             raise line.error(f"'{word}' is not a function. Did you mean {product}?", node)
         if word not in self.declared_functions and not _FUNCTION_NAME.fullmatch(word):
-            hint = suggest(word, [*BUILT_IN, *_OPERATORS], "functions")
+            hint = suggest(word, [*BUILT_IN, *OPERATORS], "functions")
             raise line.error(
                 f"'{word}' is no known function. {hint} For a product, write {product}; "
                 f"for an unknown function, add [functions.{word}].",

@@ -1,24 +1,22 @@
 """From a checked problem file to the problems to fit."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from pinnpoint.data.source import Selection, Source, open_source
 from pinnpoint.errors import InputError, suggest
-from pinnpoint.model.calculus import partials, spell, symbol
-from pinnpoint.model.first_order import phase_variables
-from pinnpoint.model.grammar import Line, parse
-from pinnpoint.model.model import Condition, Model, Parameter
+from pinnpoint.model.grammar import Line, parse_all
+from pinnpoint.model.model import Model, Parameter
 from pinnpoint.model.names import AXES, classify, mentioned
 from pinnpoint.model.reading import read_model
-from pinnpoint.model.translation import DATA
 from pinnpoint.numerics import Ints
 from pinnpoint.problem.columns import Columns, lookalikes, match_columns
+from pinnpoint.problem.conditions import with_initial_values, with_profiles
 from pinnpoint.problem.experiments import read_experiment
-from pinnpoint.problem.problem import START, Experiment, Label, Problem, describe_label
+from pinnpoint.problem.problem import Label, Problem, describe_label
 from pinnpoint.problem.spec import Bounds, Spec, listed
 
 
@@ -32,8 +30,10 @@ class Study:
 
 
 def assemble(spec: Spec) -> Study:
-    equations = [parse(text, f"equation {i}") for i, text in enumerate(listed(spec.equations), 1)]
-    conditions = [parse(text, f"condition {i}") for i, text in enumerate(listed(spec.conditions), 1)]
+    equations, conditions = (
+        parse_all(listed(spec.equations), "equation"),
+        parse_all(listed(spec.conditions), "condition"),
+    )
     data = spec.data
     each, runs = listed(data.each), listed(data.experiments)
     words = mentioned([*equations, *conditions])
@@ -46,22 +46,35 @@ def assemble(spec: Spec) -> Study:
     where = {source.resolve(key): value for key, value in data.where.items()}
     table = source.select(columns.coordinates, columns.values, where, data.axes, [*each, *runs])
 
+    labelled, warnings = np.ones(len(table.values[columns.values[0]]), bool), lookalikes(model, columns, source.names)
+    for name in (*each, *runs):
+        if count := np.count_nonzero(empty := labelled & np.array([v is None for v in table.labels[name]], bool)):
+            warnings.append(f"{count} rows have no value of '{name}' and were left out.")
+        if not (labelled := labelled & ~empty).any():
+            raise InputError(f"No row has a value of '{name}' to group it by.")
+
     groups: list[tuple[Label, Problem | InputError]] = []
-    for label, rows in _split(table, each, np.arange(len(table.values[columns.values[0]]))):
+    for label, rows in _split(table, each, np.flatnonzero(labelled)):
         try:
             groups.append((label, _problem(model, spec, columns, table, _split(table, runs, rows), equations)))
         except InputError as error:
             groups.append((label, error))
     problems = [problem for _, problem in groups if isinstance(problem, Problem)]
     if not problems:
-        raise InputError(str(groups[0][1]))
+        label, failure = groups[0]
+        raise InputError(f"No group can be fitted. For {describe_label(label)}: {failure}" if label else str(failure))
+    used = {*columns.coordinates.values(), *columns.values, *where, *each, *runs}
+    warnings += _ignored_axes([name for name in source.names if name not in used], problems[0])
     reading = _describe(model, columns, problems[0], [*table.notes])
-    return Study(reading, groups, tuple(lookalikes(model, source.names)))
+    return Study(reading, groups, tuple(warnings))
 
 
 def _read_model(spec: Spec, equations: list[Line], conditions: list[Line], source: Source) -> Model:
     words = mentioned([*equations, *conditions])
-    offered = {*spec.data.columns, *spec.domain, *source.names, *(n.lower() for n in source.names if n not in words)}
+    claimed = {source.resolve(key) for keys in spec.data.columns.values() for key in listed(keys)}
+    unclaimed = [name for name in source.names if name not in claimed]
+    spellings = ("t" if name.lower() == "time" else name.lower() for name in unclaimed if name not in words)
+    offered = {*spec.data.columns, *spec.domain, *unclaimed, *spellings}
     names = classify(equations, conditions, spec.parameters, offered & set(AXES))
     tables = {"domain": spec.domain, "training.patches": spec.training.patches}
     for table, axes in tables.items():
@@ -74,6 +87,16 @@ def _read_model(spec: Spec, equations: list[Line], conditions: list[Line], sourc
         for name, value in spec.parameters.items()
     }
     return read_model(names, conditions, declared, spec.functions, {*source.names, *spec.data.columns})
+
+
+def _ignored_axes(unused: Sequence[str], problem: Problem) -> list[str]:
+    """Without a warning, a field would pass for replicates of one curve."""
+    axes, points = [name for name in unused if name in tuple(AXES)], problem.experiments[0].series[0].points
+    if not axes or np.diff(points, axis=0).any(axis=1).all():  # the points are sorted
+        return []
+    return [
+        f"The model does not use the column '{axis}', so rows that differ only in it are replicates." for axis in axes
+    ]
 
 
 def _split(table: Selection, by: Sequence[str], rows: Ints) -> list[tuple[Label, Ints]]:
@@ -96,9 +119,9 @@ def _problem(
         except InputError as error:
             raise InputError(f"{describe_label(label)}: {error}" if label else str(error)) from None
     experiments = tuple(experiment for experiment, _, _ in read)
-    model = _with_profiles(model)
+    model = with_profiles(model)
     if model.is_ode:
-        model = _with_initial_values(model, experiments)
+        model = with_initial_values(model, experiments)
     if not model.parameters and not model.functions:
         raise InputError(
             "Nothing is unknown in this model, so there is nothing to fit."
@@ -112,30 +135,9 @@ def _problem(
         searches=spec.functions,
         lines=tuple(lines),
         given=sum(given for _, given, _ in read),
-        warnings=tuple(warning for _, _, warnings in read for warning in warnings),
-    )
-
-
-def _with_profiles(model: Model) -> Model:
-    """Give each condition's `data` an input of its own."""
-    conditions = [replace(c, expression=c.expression.xreplace({DATA: symbol(c.profile)})) for c in model.conditions]
-    names = [condition.profile for condition in conditions if condition.measured]
-    return replace(model, conditions=tuple(conditions), inputs=(*model.inputs, *names))
-
-
-def _with_initial_values(model: Model, experiments: Sequence[Experiment]) -> Model:
-    """Make a parameter of each initial value that no condition states."""
-    axis, free = model.coordinates[0], list(phase_variables(model))
-    for condition in model.conditions:
-        if all(condition.place[axis] == experiment.start for experiment in experiments):
-            stated = [partial for partial in partials([condition.expression], model.states) if partial in free]
-            free = [variable for variable in free if variable not in stated[-1:]]
-    names = [f"{spell(variable)}({axis}=start)" for variable in free]
-    conditions = [Condition(name, v - symbol(name), {axis: START}) for name, v in zip(names, free, strict=True)]
-    return replace(
-        model,
-        parameters=(*model.parameters, *(Parameter(name, each=True, initial=True) for name in names)),
-        conditions=(*model.conditions, *conditions),
+        warnings=tuple(
+            f"{describe_label(e.label)}: {text}" if e.label else text for e, _, warnings in read for text in warnings
+        ),
     )
 
 

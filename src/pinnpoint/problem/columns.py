@@ -1,7 +1,10 @@
 """Which column of the data stands for which name of the model."""
 
+import re
+import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import permutations
 
 from pinnpoint.data.source import Source
 from pinnpoint.errors import InputError, suggest
@@ -58,30 +61,74 @@ def match_columns(model: Model, source: Source, data: Data, declared: Collection
     known = data.noise if isinstance(data.noise, dict) else {}
     if stray := [name for name in known if name not in measured]:
         raise InputError(f"data.noise lists '{stray[0]}', which is not measured. {suggest(stray[0], measured)}")
-    return Columns(
+    columns = Columns(
         coordinates={axis: found[axis][0] for axis in model.coordinates if axis in found},
         measured=measured,
         inputs={name: found[name][0] for name in model.inputs},
         deviations={name: source.resolve(key) for name, key in known.items()},
     )
+    groups = {key: [source.resolve(name) for name in listed(getattr(data, key))] for key in ("each", "experiments")}
+    _check_roles(columns, groups)
+    return columns
 
 
-def lookalikes(model: Model, columns: Sequence[str]) -> list[str]:
-    """Warnings about unknowns that may be slips of the keyboard for another name."""
-
-    def plain(name: str) -> str:
-        return name.lower().replace("_", "")
-
+def lookalikes(model: Model, columns: Columns, available: Sequence[str]) -> list[str]:
+    """Warnings about names that may be slips of the keyboard."""
     unknowns = [parameter.name for parameter in model.parameters]
-    named = dict.fromkeys([*model.coordinates, *model.quantities, *model.inputs, *model.fixed], "")
-    others = dict.fromkeys(columns, "the column ") | named
-    return [
-        f"'{name}' is estimated as an unknown of its own, though it differs from {others.get(other, '')}'{other}' "
-        "only by case or underscores. If they are one thing, spell them alike."
-        for index, name in enumerate(unknowns)
-        for other in (*unknowns[:index], *others)
-        if other != name and plain(other) == plain(name)
+    others = {column: f"the column '{column}'" for column in available}
+    others |= {n: f"'{n}'" for n in ("pi", *model.coordinates, *model.quantities, *model.inputs, *model.fixed)}
+    alike: dict[str, list[str]] = {}
+    for name in others:
+        alike.setdefault(_plain(name), []).append(name)
+    products = {a + b: f"{a}*{b}" for a, b in permutations(model.states, 2)}
+    derivative = re.compile(rf"({'|'.join(map(re.escape, model.states))})_*([txyzTXYZ]+|rr)")
+    warnings = []
+    for name in unknowns:
+        lead = f"'{name}' is estimated as an unknown of its own, though it"
+        twins = alike.setdefault(_plain(name), [])
+        warnings += [
+            f"{lead} differs from {others.get(other, repr(other))} only by case, accents or underscores. "
+            "If they are one thing, spell them alike."
+            for other in twins
+            if other != name
+        ]
+        twins.append(name)
+        if name in products:
+            warnings.append(f"{lead} may be meant as the product {products[name]}.")
+        elif match := derivative.fullmatch(name):
+            warnings.append(f"{lead} looks like a derivative. Those are written as {match[1]}_t or {match[1]}_xx.")
+    used = {*columns.coordinates.values(), *columns.values}
+    return warnings + [
+        f"'{name}' is taken as not measured. If the column '{column}' measures it, say so in data.columns."
+        for name in model.quantities
+        if name not in columns.measured
+        for column in alike[_plain(name)]
+        if column in available and column not in used
     ]
+
+
+def _check_roles(columns: Columns, groups: dict[str, list[str]]) -> None:
+    """A coordinate or a measurement has its column to itself. Inputs, deviations and labels may share theirs."""
+    own = [(column, f"the coordinate {axis}") for axis, column in columns.coordinates.items()]
+    own += [(column, f"a measurement of {name}") for name, found in columns.measured.items() for column in found]
+    shared = [(column, f"the input {name}") for name, column in columns.inputs.items()]
+    shared += [(column, f"the standard deviation of {name}") for name, column in columns.deviations.items()]
+    shared += [(column, f"a label in data.{key}") for key, found in groups.items() for column in found]
+    roles: dict[str, str] = {}
+    for index, (column, role) in enumerate([*own, *shared]):
+        if column in roles:
+            hint = f" To estimate {column}, list it under [parameters]." * (column in columns.inputs)
+            raise InputError(f"The column '{column}' is used as {roles[column]} and again as {role}.{hint}")
+        if index < len(own):
+            roles[column] = role
+    if both := [column for column in groups["each"] if column in groups["experiments"]]:
+        raise InputError(f"The column '{both[0]}' is in both data.each and data.experiments. Choose one.")
+
+
+def _plain(name: str) -> str:
+    return "".join(
+        c for c in unicodedata.normalize("NFKD", name).casefold() if c != "_" and not unicodedata.combining(c)
+    )
 
 
 def _either(names: Sequence[str]) -> str:

@@ -9,10 +9,10 @@ from pinnpoint.data.observations import Profile, Series
 from pinnpoint.data.source import Selection
 from pinnpoint.data.survey import spacing
 from pinnpoint.errors import InputError
-from pinnpoint.model.calculus import partials
 from pinnpoint.model.model import Condition, Model
 from pinnpoint.numerics import Floats, Ints
 from pinnpoint.problem.columns import Columns
+from pinnpoint.problem.conditions import check_conditions
 from pinnpoint.problem.problem import Experiment, Label
 from pinnpoint.problem.spec import Spec
 
@@ -25,7 +25,7 @@ def read_experiment(
     found = [_series(model, name, spec, columns, table, rows, coordinates) for name in columns.measured]
     given, warnings = sum(map(len, found)), []
     # A fixed order, so that the order of the rows cannot change the answer.
-    placed = [_sorted(series.take(np.isfinite(series.points).all(axis=1))) for series in found]
+    placed = [_sorted(series.take(np.flatnonzero(np.isfinite(series.points).all(axis=1)))) for series in found]
     if unplaced := given - sum(map(len, placed)):
         warnings.append(f"{unplaced} observations lack a coordinate and were left out.")
     if not any(map(len, placed)):
@@ -44,7 +44,9 @@ def read_experiment(
             profiles[condition.profile] = _measured_profile(model, condition, placed, domain)
     stated = [c.place[axis] for c in model.conditions if (axis := model.coordinates[0]) in c.place]
     start = min(*stated, *(series.points[:, 0].min() for series in inside), np.inf)
-    return Experiment(tuple(inside), domain, float(start), profiles, label), given, warnings
+    experiment = Experiment(tuple(inside), domain, float(start), profiles, label)
+    check_conditions(model, experiment)
+    return experiment, given, warnings
 
 
 def _series(
@@ -55,10 +57,12 @@ def _series(
     values = np.concatenate([table.values[column][rows] for column in replicates])
     rows, points = np.tile(rows, len(replicates)), np.tile(points, (len(replicates), 1))
     present = ~np.isnan(values)
-    if spec.data.noise == "relative" and (bad := values <= 0).any():
+    ranges = np.array([spec.domain.get(axis, (-np.inf, np.inf)) for axis in model.coordinates])
+    used = present & ((ranges[:, 0] <= points) & (points <= ranges[:, 1])).all(axis=1)
+    if spec.data.noise == "relative" and (bad := used & (values <= 0)).any():
         raise InputError(f'noise = "relative" takes logarithms, but {name} is zero or less {_where(table, rows[bad])}.')
     deviations = table.values[columns.deviations[name]][rows] if name in columns.deviations else None
-    if deviations is not None and (bad := present & ~(deviations > 0)).any():
+    if deviations is not None and (bad := used & ~(deviations > 0)).any():
         raise InputError(f"The standard deviation of {name} is missing, zero or less {_where(table, rows[bad])}.")
     return Series(name, points, values, deviations).take(present)
 
@@ -72,7 +76,8 @@ def _sorted(series: Series) -> Series:
 def _where(table: Selection, rows: Ints) -> str:
     numbers = np.unique(rows + 1 if table.lines is None else table.lines[rows])
     more = f" and {len(numbers) - 10} more" if len(numbers) > 10 else ""
-    return f"{'in row' if table.lines is None else 'on line'}{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers[:10]))}{more}"
+    noun = "in row" if table.lines is None else "on line"
+    return f"{noun}{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers[:10]))}{more}"
 
 
 def _domain(model: Model, stated: Mapping[str, tuple[float, float]], points: Floats) -> Box:
@@ -90,23 +95,33 @@ def _domain(model: Model, stated: Mapping[str, tuple[float, float]], points: Flo
             )
         else:
             # A sensor's place says nothing about how far the domain reaches.
-            if not any(axis in quantity.place for quantity in model.quantities.values()) and first < last:
+            if any(axis in quantity.place for quantity in model.quantities.values()):
+                if axis != "t" and not all(condition.place for condition in model.conditions):
+                    raise InputError(
+                        f"Sensors do not show where the boundary is. Give the range of {axis} in [domain]."
+                    )
+            elif first < last:
                 _check_near(axis, placed, first, last)
+                _check_independent(model, points, index)
             values = [first, last, *(condition.place[axis] for condition in placed)]
             low, high = min(values), max(values)
         if low == high:
             raise InputError(f"All the data lie at {axis} = {low:g}. Give its range in [domain], or more data.")
-        slack = 1e-9 * (high - low)
-        for condition in placed:
-            value = condition.place[axis]
-            if not low - slack <= value <= high + slack:
-                raise InputError(
-                    f"The condition '{condition.text}' lies outside the domain, {axis} = [{low:g}, {high:g}]."
-                )
-            if partials([condition.expression], ["normal"]) and low + slack < value < high - slack:
-                raise InputError(f"'{condition.text}' has no outward normal: {axis} ends at {low:g} and {high:g}.")
         ends.append((low, high))
     return Box(*np.array(ends, float).T)
+
+
+def _check_independent(model: Model, points: Floats, index: int) -> None:
+    """In `x_t = a*y`, a column y that follows t is a forgotten state or an input, and no second coordinate."""
+    axis = model.coordinates[index]
+    if model.is_ode or any(model.order(state, axis) for state in model.states):
+        return
+    if len(np.unique(np.delete(points, index, axis=1), axis=0)) == len(np.unique(points, axis=0)):
+        raise InputError(
+            f"{axis} is read as a coordinate, but nothing is differentiated along it. If it is a state, add its "
+            f'equation. If it is an input, call it something else, such as w, and write columns = {{ w = "{axis}" }}. '
+            "If it is a coordinate, give its range in [domain]."
+        )
 
 
 def _check_near(axis: str, conditions: list[Condition], first: float, last: float) -> None:

@@ -1,20 +1,43 @@
 """The problem file, and the same keys given from Python."""
 
 import math
+import re
 import tomllib
 from collections.abc import Mapping
+from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from types import UnionType
+from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
 
 import msgspec
 from msgspec import Meta
 
 from pinnpoint.errors import InputError, suggest
 
-Method = Literal["auto", "pinn", "fbpinn", "xpinn"]
+METHODS = ("auto", "pinn", "fbpinn", "xpinn")
+ENFORCEMENTS = ("soft", "hard")
 OPERATORS = ("+", "*", "/", "^", "exp", "log", "sqrt", "sin", "cos", "tanh", "abs")
+MAX_PATCHES = 256
+MAX_WEIGHTS = 5000  # between one network's hidden layers. Training holds a square matrix of that side for each patch
+MAX_MATRIX_ENTRIES = 250_000_000
+
+_APPLIES_TO = {
+    "patches": ("fbpinn", "xpinn"),
+    "overlap": ("fbpinn",),
+    **dict.fromkeys(("layers", "conditions", "physics_weight"), METHODS[1:]),
+}
+_KINDS = {
+    "str": "text",
+    "int": "a whole number",
+    "float": "a number",
+    "bool": "true or false",
+    "array": "a list",
+    "object": "a table",
+}
+_ADVICE = {"training.conditions": ' It is "soft" or "hard"; the conditions themselves belong above the first [table].'}
+
 Column = str | int
-Count = Annotated[int, Meta(ge=1, le=256)]
+Count = Annotated[int, Meta(ge=1, le=MAX_PATCHES)]
 
 
 class Table(msgspec.Struct, frozen=True, kw_only=True):
@@ -40,7 +63,7 @@ class Data(Table, frozen=True):
 
 class Training(Table, frozen=True):
     method: str = "auto"
-    patches: Count | dict[str, Count] | None = None
+    patches: Count | Annotated[dict[str, Count], Meta(min_length=1)] | None = None
     overlap: Annotated[float, Meta(gt=1, le=4)] | None = None
     layers: Annotated[list[Annotated[int, Meta(ge=1, le=64)]], Meta(min_length=1, max_length=8)] | None = None
     conditions: str = "soft"
@@ -76,54 +99,85 @@ def read_keys(path: Path) -> dict[str, Any]:
         raise InputError(f"The problem file {path} cannot be read: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. A problem file is TOML; save it as UTF-8.") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from None
     if isinstance(data := keys.get("data"), dict) and isinstance(data.get("file"), str):
+        if "\0" in data["file"]:
+            raise InputError("data.file holds a null character.")
         data["file"] = path.parent / data["file"]
     return keys
 
 
 def check(keys: Mapping[str, Any]) -> Spec:
-    _check_keys(keys, Spec, "the problem")
-    for name, table in (("data", Data), ("training", Training)):
-        _check_keys(keys.get(name), table, f"[{name}]")
-    for name, entry in (("parameters", Bounds), ("functions", Search)):
-        for key, value in entries.items() if isinstance(entries := keys.get(name), Mapping) else ():
-            _check_keys(value, entry, f"[{name}.{key}]")
-            _convert(value, float | Bounds if entry is Bounds else entry, f"{name}.{key}")
+    if isinstance(domain := keys.get("domain"), Mapping) and "inside" in domain:
+        raise InputError("domain.inside is not supported: the domain is a box, with a range for each coordinate.")
+    if isinstance(keys.get("data"), str):
+        raise InputError('data is a table. Write [data], and under it file = "...".')
     spec: Spec = _convert(keys, Spec, "")
-    _check_choice("training.method", spec.training.method, Method.__args__)  # type: ignore[attr-defined]
-    _check_choice("training.conditions", spec.training.conditions, ("soft", "hard"))
+    _check_training(spec.training)
     if isinstance(spec.data.noise, str):
         _check_choice("data.noise", spec.data.noise, ("separate", "shared", "relative"))
     if spec.data.file is None:
-        raise InputError("No data are named. Set 'file' under [data].")
+        raise InputError("No data are named. Set 'file' under [data]. Solving without data is not supported.")
     for axis, (low, high) in spec.domain.items():
         if not (math.isfinite(high - low) and low < high):
             raise InputError(f"domain.{axis} = [{low:g}, {high:g}] must be two finite numbers, the lower first.")
     for name, value in spec.parameters.items():
         _check_parameter(name, value)
+        if isinstance(value, Bounds) and value.each and not (spec.data.experiments or spec.data.each):
+            raise InputError(f"parameters.{name} has each = true, but data.experiments names no column.")
     return spec
 
 
 def _convert(value: Any, kind: Any, path: str) -> Any:
+    """From the leaves up, so that an error names its key in full."""
+    options = get_args(kind) if get_origin(kind) in (Union, UnionType) else (kind,)
+    for option in options if isinstance(value, Mapping) else ():
+        for key, item in value.items():
+            if get_origin(option) is dict:
+                _convert(item, get_args(option)[1], f"{path}.{key}")
+            elif isinstance(option, type) and issubclass(option, Table):
+                _check_key(key, option, f"[{path}]" if path else "the problem")
+                _convert(item, get_type_hints(option, include_extras=True)[key], f"{path}.{key}".lstrip("."))
     try:
         return msgspec.convert(value, kind)
-    except msgspec.ValidationError as error:
-        cause, _, place = str(error).replace("`", "'").partition(" - at '$")
-        cause = cause.replace("Object missing required field", "The problem needs").replace("'object", "'table")
-        where = (path + place.rstrip("'")).strip(".")
-        raise InputError(f"{where}: {cause}." if where else f"{cause}.") from None
+    except (msgspec.ValidationError, UnicodeError) as error:
+        cause = str(error).partition(" - at `")[0].replace("Object missing required field", "The problem needs")
+        cause = re.sub(r"`(.*?)`", lambda match: _in_words(match[1]), cause)
+        raise InputError(f"{path}: {cause}.{_ADVICE.get(path, '')}" if path else f"{cause}.") from None
 
 
-def _check_keys(value: Any, table: type[Table], label: str) -> None:
-    for key in value if isinstance(value, Mapping) else ():
-        if key in table.__struct_fields__:
-            continue
+def _in_words(kinds: str) -> str:
+    return " or ".join(_KINDS.get(kind, f"'{kind}'") for kind in kinds.split(" | ") if kind != "null") or "nothing"
+
+
+def _check_key(key: object, table: type[Table], label: str) -> None:
+    if key not in table.__struct_fields__:
         homes = {"above the first [table]": Spec, "under [data]": Data, "under [training]": Training}
         home = next((place for place, other in homes.items() if key in other.__struct_fields__), None)
         hint = f"It belongs {home}." if home else suggest(str(key), table.__struct_fields__, "keys")
         raise InputError(f"Unknown key '{key}' in {label}. {hint}")
+
+
+def _check_training(training: Training) -> None:
+    _check_choice("training.method", training.method, METHODS)
+    _check_choice("training.conditions", training.conditions, ENFORCEMENTS)
+    for key, methods in _APPLIES_TO.items():
+        if getattr(training, key) != getattr(Training(), key) and training.method not in methods:
+            choices = " or ".join(f'"{method}"' for method in methods)
+            raise InputError(
+                f'training.{key} does not apply to method "{training.method}". '
+                f"Set method to {choices}, or remove {key}."
+            )
+    patches = math.prod(training.patches.values()) if isinstance(training.patches, dict) else training.patches or 1
+    if patches > MAX_PATCHES:
+        raise InputError(f"training.patches asks for {patches:,} patches; the limit is {MAX_PATCHES}.")
+    weights = sum(a * b for a, b in pairwise(training.layers or ()))
+    if weights > (most := min(MAX_WEIGHTS, math.isqrt(MAX_MATRIX_ENTRIES // patches))):
+        raise InputError(
+            f"training.layers asks for {weights:,} weights in each network; the limit here is {most:,}. "
+            "Two layers of 12 to 24 are usual."
+        )
 
 
 def _check_choice(key: str, value: str, choices: tuple[str, ...]) -> None:
