@@ -1,9 +1,9 @@
 """Work on all cores. Patches are small, so one thread for each beats a threaded BLAS call for each."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from functools import cache
 from typing import TypeVar
 
@@ -21,10 +21,10 @@ def spread(work: Callable[[Task], Outcome], tasks: Iterable[Task]) -> list[Outco
     return list(_pool().map(work, tasks) if len(tasks) > 1 < CORES else map(work, tasks))
 
 
-@contextmanager
-def blas_threads(count: int) -> Iterator[None]:
-    with _controller().limit(limits=count, user_api="blas"):
-        yield
+def single_threaded_blas() -> AbstractContextManager[object]:
+    """BLAS threads wait by spinning, so they slow a fit severalfold whenever anything else wants a core."""
+    limiter: AbstractContextManager[object] = _controller().limit(limits=1, user_api="blas")
+    return limiter
 
 
 @cache

@@ -99,4 +99,4 @@ def _without_spare_constants(expression: sp.Expr) -> sp.Expr:
 
 def _rarity(shape: sp.Expr) -> float:
     """Any listed law is likelier than an evolved one, which grows less likely with each operation in it."""
-    return 0.3 + sum(0.35 for node in sp.preorder_traversal(shape) if node.is_Function or node.is_Pow or node.is_Add)
+    return 0.5 + sum(0.35 for node in sp.preorder_traversal(shape) if node.is_Function or node.is_Pow or node.is_Add)

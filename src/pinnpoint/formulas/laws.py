@@ -69,34 +69,34 @@ def _law(expression: sp.Expr, rarity: float, *inner: sp.Symbol) -> Law:
 
 # Each comes with the highest degree of monomial that may multiply it.
 _ANYWHERE: list[tuple[Law, int, Starts]] = [
-    (_law(sp.exp(a * X), 0.3, a), 2, lambda r: product(r.rates)),
-    (_law(sp.sin(w * X), 0.3, w), 1, lambda r: product(r.frequencies)),
-    (_law(sp.cos(w * X), 0.4, w), 1, lambda r: product(r.frequencies)),
-    (_law(sp.sin(w * X + a), 0.5, w, a), 0, lambda r: product(r.frequencies, [0.8, -0.8])),
-    (_law(sp.tanh(w * X), 0.5, w), 1, lambda r: product(1 / r.levels[1:-1])),
-    (_law(1 / (K**2 + X**2), 0.3, K), 2, lambda r: product(r.levels)),
-    (_law(1 / (1 + sp.exp(a * (X - b))), 0.4, a, b), 1, lambda r: product(3 * r.rates, r.places)),
-    (_law(sp.exp(-((X - a) ** 2) / w**2), 0.5, a, w), 0, lambda r: product(r.places, r.width * np.array([0.1, 0.3]))),
+    (_law(sp.exp(a * X), 0.5, a), 2, lambda r: product(r.rates)),
+    (_law(sp.sin(w * X), 0.8, w), 1, lambda r: product(r.frequencies)),
+    (_law(sp.cos(w * X), 0.8, w), 1, lambda r: product(r.frequencies)),
+    (_law(sp.sin(w * X + a), 0.8, w, a), 0, lambda r: product(r.frequencies, [0.8, -0.8])),
+    (_law(sp.tanh(w * X), 0.9, w), 1, lambda r: product(1 / r.levels[1:-1])),
+    (_law(1 / (K**2 + X**2), 0.6, K), 2, lambda r: product(r.levels)),
+    (_law(1 / (1 + sp.exp(a * (X - b))), 0.6, a, b), 1, lambda r: product(3 * r.rates, r.places)),
+    (_law(sp.exp(-((X - a) ** 2) / w**2), 0.8, a, w), 0, lambda r: product(r.places, r.width * np.array([0.1, 0.3]))),
 ]
 _POSITIVE: list[tuple[Law, int, Starts]] = [
-    (_law(1 / (K + X), 0.1, K), 2, lambda r: product(r.levels)),  # Michaelis-Menten, Monod, Holling
-    (_law(X**n / (K**n + X**n), 0.1, K, n), 1, lambda r: product(r.levels[1:-1], [1.5, 3, 6])),  # Hill
-    (_law(1 / (1 + (X / K) ** n), 0.2, K, n), 1, lambda r: product(r.levels[1:-1], [1.5, 3, 6])),
+    (_law(1 / (K + X), 0.2, K), 2, lambda r: product(r.levels)),  # Michaelis-Menten, Monod, Holling
+    (_law(X**n / (K**n + X**n), 0.2, K, n), 1, lambda r: product(r.levels[1:-1], [1.5, 3, 6])),  # Hill
+    (_law(1 / (1 + (X / K) ** n), 0.3, K, n), 1, lambda r: product(r.levels[1:-1], [1.5, 3, 6])),
     (_law(1 / (K + X + X**2 / L), 0.4, K, L), 2, lambda r: product(r.levels[1:-1], r.levels[2:])),  # Haldane
-    (_law(sp.log(K / X), 0.1, K), 2, lambda r: product(r.levels[3:])),  # Gompertz
+    (_law(sp.log(K / X), 0.2, K), 2, lambda r: product(r.levels[3:])),  # Gompertz
     (_law(sp.log(1 + X / K), 0.5, K), 1, lambda r: product(r.levels)),
-    (_law(sp.exp(-K / X), 0.2, K), 1, lambda r: product(r.size * np.geomspace(0.1, 30, 6))),  # Arrhenius
-    (_law(X**a, 0.2, a), 1, lambda r: product([-1.5, -0.5, 0.3, 0.7, 1.5, 2.5])),
+    (_law(sp.exp(-K / X), 0.3, K), 1, lambda r: product(r.size * np.geomspace(0.1, 30, 6))),  # Arrhenius
+    (_law(X**a, 0.3, a), 1, lambda r: product([-1.5, -0.5, 0.3, 0.7, 1.5, 2.5])),
     (_law(sp.sqrt(X), 0.6), 1, lambda r: [()]),
     (_law(sp.log(X), 0.6), 1, lambda r: [()]),
 ]
-_SIGNED = _law(sp.Abs(X), 0.6)
+_SIGNED = _law(sp.Abs(X), 1.0)
 _RECIPROCAL = _law(1 / X, 0.5)
-_PLAIN = [_law(e, 0.4) for e in (sp.sin(X), sp.cos(X))] + [_law(e, 0.7) for e in (sp.exp(-X), sp.exp(X), sp.sin(2 * X))]
+_PLAIN = [_law(e, 0.8) for e in (sp.sin(X), sp.cos(X))] + [_law(e, 1.0) for e in (sp.exp(-X), sp.exp(X), sp.sin(2 * X))]
 _ANGLES = (sp.sin(X), sp.cos(X))
 _PAIRS = [
-    *(_law(f * g.subs(X, Y), 0.8) for f, g in product(_ANGLES, repeat=2)),
-    *(_law(f.subs(X, X - Y), 0.8) for f in _ANGLES),
+    *(_law(f * g.subs(X, Y), 1.2) for f, g in product(_ANGLES, repeat=2)),
+    *(_law(f.subs(X, X - Y), 1.2) for f in _ANGLES),
 ]
 
 
@@ -123,7 +123,7 @@ def listed_terms(function: str, samples: Floats, degree: int, bendable: Sequence
         yield from (Term(function, (0,) * count, law, axes) for law in _PAIRS)
     for below, other in product(bendable, repeat=2):
         if below != other and ranges[below].low * ranges[below].high > 0 and ranges[other].is_plain:
-            yield from (Term(function, (0,) * count, _law(f / Y, 0.9), (other, below)) for f in _ANGLES)
+            yield from (Term(function, (0,) * count, _law(f / Y, 1.3), (other, below)) for f in _ANGLES)
 
 
 def own_terms(function: str, expression: sp.Expr, variables: tuple[sp.Symbol, ...], samples: Floats) -> Iterator[Term]:

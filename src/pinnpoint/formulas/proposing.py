@@ -12,7 +12,6 @@ from pinnpoint.formulas.laws import highest_degree, listed_terms, own_terms
 from pinnpoint.formulas.ranking import Criterion
 from pinnpoint.formulas.sparse import Pool, search, tuned
 from pinnpoint.formulas.surrogate import Surrogate
-from pinnpoint.model.calculus import partials, unpack
 from pinnpoint.model.formula_text import read_formula
 from pinnpoint.numerics import Floats
 from pinnpoint.problem.problem import Problem
@@ -82,12 +81,7 @@ class Proposer:
 
     def _bendable(self, name: str) -> list[int]:
         model = self.problem.model
-        uses = zip(*model.functions[name].calls, strict=True)
-        return [
-            i
-            for i, use in enumerate(uses)
-            if model.is_ode or not any(unpack(p)[1] for p in partials(use, model.states))
-        ]
+        return [i for i in range(len(model.functions[name].names)) if i not in model.derivative_arguments(name)]
 
     def _terms(self, name: str, samples: Floats) -> list[Term]:
         function, settings = self.problem.model.functions[name], self.settings(name)

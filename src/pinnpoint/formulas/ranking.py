@@ -22,6 +22,7 @@ class Criterion:
     count: int  # of observations
     noise: float  # the part of the cost that looks like noise
     unexplained: float  # the rest
+    doubt: float = 0.0  # an error of the costs themselves
 
     @classmethod
     def of(cls, misfits: Mapping[str, Misfit], cost: float) -> "Criterion":
@@ -32,7 +33,7 @@ class Criterion:
         """As it would be once a better formula had lowered the cost by so much. A little of a large gain is doubted."""
         gain = max(gain, 0)
         noise = max(self.noise - max(gain - self.unexplained, 0), self.noise / 2)
-        return Criterion(self.count, noise, max(self.unexplained - gain, 0) + 1e-4 * gain)
+        return Criterion(self.count, noise, max(self.unexplained - gain, 0), self.doubt + 1e-4 * gain)
 
     @property
     def price(self) -> float:
@@ -40,7 +41,7 @@ class Criterion:
 
     @property
     def unit(self) -> float:
-        return self.noise / self.count + (MATERIAL * self.unexplained + 1e-15) / self.price
+        return self.noise / self.count + (MATERIAL * (self.unexplained + self.doubt) + 1e-15) / self.price
 
     def __call__(self, cost: Any, complexity: Any) -> Any:
         return cost / self.unit + self.price * complexity

@@ -1,5 +1,6 @@
 """Equations solved for their highest derivatives along the first coordinate, as an integrator needs them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -25,6 +26,17 @@ def phase_variables(model: Model) -> tuple[sp.Symbol, ...]:
     """What the equations need initial values for."""
     axis = model.coordinates[0]
     return tuple(symbol(state, axis * k) for state in model.states for k in range(model.order(state, axis)))
+
+
+def stated_variables(conditions: Sequence[sp.Expr], variables: Sequence[sp.Symbol]) -> dict[int, sp.Symbol]:
+    """Which variable each initial condition fixes, by the condition's position. A further one fixes none."""
+    involved = [[variable for variable in variables if condition.has(variable)] for condition in conditions]
+    fixed: dict[int, sp.Symbol] = {}
+    # Those that name fewer go first: beside S = 5, it is I that S + I = 9 states.
+    for index in sorted(range(len(conditions)), key=lambda index: len(involved[index])):
+        if free := [variable for variable in involved[index] if variable not in fixed.values()]:
+            fixed[index] = free[-1]
+    return fixed
 
 
 def first_order(model: Model) -> FirstOrder | None:

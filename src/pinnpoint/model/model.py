@@ -76,6 +76,11 @@ class Model:
         """How often the equations differentiate a state along an axis."""
         return max((unpack(p)[1].count(axis) for p in partials(self.equations, [state])), default=0)
 
+    def derivative_arguments(self, function: str) -> list[int]:
+        """Which of an unknown function's arguments are derivatives of a PDE's states."""
+        uses = () if self.is_ode else zip(*self.functions[function].calls, strict=True)
+        return [i for i, use in enumerate(uses) if any(unpack(p)[1] for p in partials(use, self.states))]
+
     def map(self, change: Callable[[sp.Expr], sp.Expr]) -> "Model":
         """The model with every expression in it changed."""
         return replace(

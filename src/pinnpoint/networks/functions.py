@@ -21,12 +21,13 @@ class FunctionNetwork:
     degree: int = 1  # of the polynomial
 
     @classmethod
-    def over(cls, arguments: Floats, size: float, start: int) -> "FunctionNetwork":
-        """A network for the range that the sampled arguments cover."""
+    def over(cls, arguments: Floats, size: float, start: int, is_rigid: bool = False) -> "FunctionNetwork":
+        """A network for the range that the sampled arguments cover. A rigid one is a quadratic and no more."""
         low, high = np.quantile(arguments, [0.005, 0.995], axis=0)
         reach = np.maximum((high - low) / 2, 1e-3 * np.abs(high)) + (high == low) * (high == 0)
         count = arguments.shape[1]
-        return cls(start, Perceptron((count, 10 + 3 * (count - 1), 1)), tuple((low + high) / 2), tuple(reach), size)
+        perceptron = Perceptron((count, 0 if is_rigid else 10 + 3 * (count - 1), 1))
+        return cls(start, perceptron, tuple((low + high) / 2), tuple(reach), size, 1 + is_rigid)
 
     @property
     def powers(self) -> list[Orders]:

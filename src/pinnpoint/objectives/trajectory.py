@@ -10,7 +10,7 @@ import sympy as sp
 from pinnpoint.data.domain import Box
 from pinnpoint.model.calculus import partials, symbol, unpack
 from pinnpoint.model.compiler import TINY, Backend, compile_expressions, slope
-from pinnpoint.model.first_order import FirstOrder
+from pinnpoint.model.first_order import FirstOrder, stated_variables
 from pinnpoint.numerics import Floats, cut, stack
 from pinnpoint.objectives.stepping import Stepper, Target
 from pinnpoint.objectives.unknowns import Unknowns
@@ -26,13 +26,13 @@ class Trajectory:
         self._stepper = Stepper(unknowns, index, system.rates, self._sizes)
         self._natural = unknowns.natural[unknowns.columns(index)]
         # The conditions at the start are solved for the variables. Any others become residuals.
-        self.constraints: list[tuple[Target, str]] = []
-        self._initial: tuple[sp.Expr, ...] = ()
-        for expression, place, condition in self._experiment.conditions(self._model):
-            if place.low[0] == self._experiment.start and len(self._initial) < len(system.variables):
-                self._initial += (expression,)
-            else:
-                self.constraints.append(((expression, place.low[None]), condition.text))
+        conditions, start = list(self._experiment.conditions(self._model)), self._experiment.start
+        initial = [e if place.low[0] == start else sp.S.Zero for e, place, _ in conditions]
+        stated = stated_variables(initial, system.variables)
+        self._initial = tuple(initial[index] for index in sorted(stated))
+        self.constraints = [
+            ((e, place.low[None]), c.text) for i, (e, place, c) in enumerate(conditions) if i not in stated
+        ]
         self._is_linear = _is_linear(self._initial, system)
         # A constant that says when something jumps acts through a delta function, which sensitivities miss.
         jumps = [jump for rate in system.rates for jump in rate.atoms(sp.Heaviside, sp.sign)]

@@ -11,9 +11,9 @@ import numpy as np
 from scipy.linalg import LinAlgError, blas, lapack
 
 from pinnpoint.numerics import Floats, cut
-from pinnpoint.threads import CORES, blas_threads
+from pinnpoint.threads import spread
 
-THREADED = 200  # blocks of this size repay a threaded BLAS
+THREADED = 200  # blocks of this size repay a thread each
 
 
 class Factor:
@@ -32,26 +32,23 @@ class Factor:
             for (i, j), b in gram.items()
         }
         self._blocks = blocks
-        if self._size < THREADED:
-            self._eliminate(damping, shared_damping)
-        else:
-            with blas_threads(CORES):
-                self._eliminate(damping, shared_damping)
-
-    def _eliminate(self, damping: float, shared_damping: Floats) -> None:
-        blocks = self._blocks
         for node, later in self._order:
-            pivot = blocks[node, node]
-            pivot[np.diag_indices(len(pivot))] += shared_damping if node == self._last else damping
-            if lapack.dpotrf(pivot, lower=1, overwrite_a=1, clean=0)[1]:
-                raise LinAlgError
-            for k, i in enumerate(later):
-                below = blas.dtrsm(1.0, pivot, blocks[i, node], side=1, lower=1, trans_a=1, overwrite_b=1)
-                blocks[i, node] = below
-                blocks[i, i] = blas.dsyrk(-1.0, below, 1.0, blocks[i, i], lower=1, overwrite_c=1)
-                for j in later[:k]:
-                    fill = {"beta": 1.0, "c": blocks[i, j], "overwrite_c": 1} if (i, j) in blocks else {}
-                    blocks[i, j] = blas.dgemm(-1.0, below, blocks[j, node], trans_b=1, **fill)
+            self._eliminate(node, later, shared_damping if node == last else damping)
+
+    def _eliminate(self, node: int, later: list[int], damping: Floats | float) -> None:
+        blocks, pivot = self._blocks, self._blocks[node, node]
+        pivot[np.diag_indices(len(pivot))] += damping
+        if lapack.dpotrf(pivot, lower=1, overwrite_a=1, clean=0)[1]:
+            raise LinAlgError
+        for i in later:
+            blocks[i, node] = blas.dtrsm(1.0, pivot, blocks[i, node], side=1, lower=1, trans_a=1, overwrite_b=1)
+
+        def update(pair: tuple[int, int]) -> Floats:
+            product = (blocks[pair[1], node] @ blocks[pair[0], node].T).T
+            return np.subtract(blocks.get(pair, 0.0), product, out=product)
+
+        pairs = [(i, j) for k, i in enumerate(later) for j in later[: k + 1]]
+        blocks.update(zip(pairs, (spread if len(pivot) > THREADED else map)(update, pairs), strict=True))
 
     def solve(self, vector: Floats) -> Floats:
         parts = cut(vector.copy(), [*[self._size] * self._last, self._shared])

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from pinnpoint.errors import InputError
 from pinnpoint.model.calculus import partials, spell, symbol
-from pinnpoint.model.first_order import phase_variables
+from pinnpoint.model.first_order import phase_variables, stated_variables
 from pinnpoint.model.model import Condition, Model, Parameter
 from pinnpoint.model.translation import DATA
 from pinnpoint.problem.problem import START, Experiment
@@ -35,12 +35,9 @@ def with_profiles(model: Model) -> Model:
 
 def with_initial_values(model: Model, experiments: Sequence[Experiment]) -> Model:
     """Make a parameter of each of an ODE's initial values that no condition states."""
-    axis, free = model.coordinates[0], list(phase_variables(model))
-    initial = [c for c in model.conditions if all(c.place[axis] == experiment.start for experiment in experiments)]
-    # Those that name fewer values go first: beside S = 5, it is I that S + I = 9 states.
-    for involved in sorted((partials([c.expression], model.states) for c in initial), key=len):
-        if stated := [partial for partial in involved if partial in free]:
-            free.remove(stated[-1])
+    axis, variables = model.coordinates[0], phase_variables(model)
+    initial = [c.expression for c in model.conditions if all(c.place[axis] == e.start for e in experiments)]
+    free = [variable for variable in variables if variable not in stated_variables(initial, variables).values()]
     names = [f"{spell(variable)}({axis}=start)" for variable in free]
     conditions = [Condition(name, v - symbol(name), {axis: START}) for name, v in zip(names, free, strict=True)]
     return replace(

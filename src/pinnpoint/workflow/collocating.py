@@ -1,13 +1,17 @@
 """A whole fit by networks: smooth the data, guess, train, and start again elsewhere if the data are not explained."""
 
+import logging
 from dataclasses import replace
 from itertools import chain, count, islice
 
 from pinnpoint.problem.problem import Problem
 from pinnpoint.problem.scales import Scales
-from pinnpoint.workflow.starting import first_guesses, smoothed, untrained, with_function_networks
+from pinnpoint.workflow.guessing import match_derivatives
+from pinnpoint.workflow.starting import matching, smoothed, untrained, with_function_networks
 from pinnpoint.workflow.training import BUDGET, STAGES, Trained, Trainer, first_weight
 from pinnpoint.workflow.trust import trust_by_time
+
+log = logging.getLogger(__name__)
 
 ATTEMPTS = 4
 
@@ -19,13 +23,15 @@ def fit_by_networks(problem: Problem, scales: Scales, trainer: Trainer, is_last_
     smooth = smoothed(networks, rng, trainer.watch(networks, "Smoothing the data"))
     networks = replace(smooth.networks, physics_weight=first_weight(smooth), trust=trust_by_time(smooth), damping=1e-4)
     networks = with_function_networks(networks, rng)
-    guesses = first_guesses(networks, rng)
+    guesses = match_derivatives(matching(networks), networks.unknowns, rng)
     # With every state measured, matching derivatives has already searched widely, and random starts add little.
     is_blind = problem.model.is_ode or not set(problem.model.states) <= set(problem.measured)
     scattered = (networks.unknowns.draw(rng, 0.7) for _ in count()) if is_blind else ()
+    log.debug("first guess: %s", guesses[0][:25].round(3))
     results: list[Trained] = []
     for start in islice(chain(guesses[:2], scattered), ATTEMPTS if is_last_word else 1):
-        results.append(trainer.train(networks.with_unknowns(networks.unknowns, start), STAGES if is_last_word else 2))
+        begun = networks.with_unknowns(networks.unknowns, start)
+        results.append(trainer.train(begun if is_blind else trainer.iron(begun), STAGES if is_last_word else 2))
         if (_misfit(results[-1]) < 0.02 and not results[-1].fitted.shortfall) or trainer.spent > BUDGET:
             break
     return min(results, key=_misfit)

@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 ROUNDS = 6
 KEPT = 6  # the chosen candidate and its alternatives
-CONVINCING = 3.45  # a function's complexity, per argument, up to which the listed laws need no challenger
+CONVINCING = 3.3  # a function's complexity, per argument, up to which the listed laws need no challenger
 UNWIELDY = 7.0  # and beyond which a formula is only a curve fit
 
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from sympy import factorint
 
 from pinnpoint.data.domain import Box
 from pinnpoint.model.calculus import Call, partials, symbol
@@ -18,8 +19,8 @@ REACH = {1: 5.0, 2: 3.5, 3: 2.5, 4: 2.0}  # a patch's width, in lengths of the d
 WIDTH = {1: 8, 2: 14, 3: 16, 4: 18}  # neurons in each of two hidden layers
 PATCHES = {1: 200, 2: 12, 3: 9, 4: 4}  # the most to start with; a larger field is fitted on a block
 OVERLAP = {1: 1.9, 2: 1.5, 3: 1.4, 4: 1.3}
+ZOOM = {1: 1.0, 2: 1.0, 3: 0.7, 4: 0.7}  # on a block, smaller patches cost nothing and are more accurate
 WIDEST = 36
-ZOOM = 0.7  # where only a block is fitted anyway, smaller patches cost nothing and are more accurate
 ENOUGH_DATA = 1500  # a block holds at least so many observations
 
 
@@ -73,11 +74,11 @@ def _cover(problem: Problem, scales: Scales, index: int, method: str) -> Cover:
         counts = np.array([training.patches.get(axis, 1) for axis in model.coordinates])
     elif training.patches:
         counts = np.ones(dimension, int)
-        while counts.prod() < training.patches:
-            counts[np.argmax(needed / counts)] += 1
+        for prime in sorted(factorint(training.patches, multiple=True), reverse=True):
+            counts[np.argmax(needed / counts)] *= prime
     elif counts.prod() == 1:
         counts[np.argmax(needed)] = 2
-    block = _block(problem, scales, index, np.where(needed > 1.5 * counts, ZOOM * counts / needed, 1))
+    block = _block(problem, scales, index, np.where(needed > 1.5 * counts, ZOOM[dimension] * counts / needed, 1))
     periodic = tuple(
         i for i, axis in enumerate(model.coordinates) if axis in model.periodic and block.size[i] == domain.size[i]
     )

@@ -23,6 +23,7 @@ from pinnpoint.workflow.starting import arguments_of
 from pinnpoint.workflow.training import Trained, Trainer
 
 SAMPLES = 600
+LARGE = 0.01  # of what the functions explain
 
 
 @dataclass
@@ -37,7 +38,15 @@ class ByTraining:
     _fits: dict[Any, Trained] = field(default_factory=dict)
 
     def start(self) -> Linearised:
-        return self._linearised(self.trained.networks, None)
+        first = self._linearised(self.trained.networks, None)
+        if all(len(function.names) == 1 for function in self.free.problem.model.functions.values()):
+            return first
+        # The data lie on a thin set of the arguments, and off it a free function is arbitrary. A linearisation about
+        # it then misjudges small terms, so the first formula takes only the large ones. Later rounds add the rest.
+        return replace(
+            first,
+            criterion=replace(first.criterion, doubt=LARGE * float(first.surrogate.target @ first.surrogate.target)),
+        )
 
     def refit(self, proposal: Proposal) -> Linearised | None:
         """The linearisation about a new best fit. None if the best candidate has been fitted already."""

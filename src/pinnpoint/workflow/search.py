@@ -10,7 +10,7 @@ import sympy as sp
 from pinnpoint.inference.misfit import measure_misfit
 from pinnpoint.model.calculus import unpack
 from pinnpoint.numerics import Floats
-from pinnpoint.objectives.matching import Derivatives, Matching
+from pinnpoint.objectives.matching import Derivatives, Matching, Probes
 from pinnpoint.objectives.noise import first_levels
 from pinnpoint.objectives.unknowns import Unknowns
 from pinnpoint.optimise.levenberg import Iterate, minimise
@@ -77,7 +77,11 @@ def _starts(unknowns: Unknowns, rng: np.random.Generator) -> Iterator[Floats]:
             field = curves(unknowns, index)
             parts.append(
                 Matching(
-                    unknowns, experiment, list(unknowns.scales.surveys[index]), field, points[:: 1 + len(points) // 500]
+                    unknowns,
+                    experiment,
+                    list(unknowns.scales.surveys[index]),
+                    field,
+                    Probes.at(points[:: 1 + len(points) // 500]),
                 )
             )
         matched = match_derivatives(parts, unknowns, rng)[:3]

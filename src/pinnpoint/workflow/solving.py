@@ -14,7 +14,7 @@ from pinnpoint.objectives.unknowns import Unknowns
 from pinnpoint.problem.problem import Problem
 from pinnpoint.problem.scales import find_scales
 from pinnpoint.results.result import Result
-from pinnpoint.threads import blas_threads
+from pinnpoint.threads import single_threaded_blas
 from pinnpoint.workflow.conclusion import conclude
 from pinnpoint.workflow.discovery import discover, from_curves
 from pinnpoint.workflow.fitted import Discovery, Fitted, Progress
@@ -30,7 +30,7 @@ CLEARLY = 1.3  # a formula's misfit over the free function's, beyond which the f
 
 
 def fit_problem(problem: Problem, raw: bool, seed: int, progress: Progress) -> Result:
-    with blas_threads(1), np.errstate(all="ignore"):
+    with single_threaded_blas(), np.errstate(all="ignore"):
         progress("Surveying the data")
         job = _Job(Unknowns(problem, find_scales(problem)), raw, np.random.default_rng(seed), progress)
         fitted, discovery = job.find_formulas() if problem.model.functions else (job.estimate_constants(), None)

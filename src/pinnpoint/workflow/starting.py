@@ -10,13 +10,12 @@ from pinnpoint.networks.ansatz import Ansatz, build_ansatz
 from pinnpoint.networks.functions import FunctionNetwork
 from pinnpoint.numerics import Floats
 from pinnpoint.objectives.collocation import NetworkSolution
-from pinnpoint.objectives.matching import Matching
+from pinnpoint.objectives.matching import Matching, Probes
 from pinnpoint.objectives.noise import first_levels, noise_cost
 from pinnpoint.objectives.unknowns import Unknowns
 from pinnpoint.optimise.levenberg import Iterate
 from pinnpoint.problem.problem import Problem
 from pinnpoint.problem.scales import Scales
-from pinnpoint.workflow.guessing import match_derivatives
 from pinnpoint.workflow.layout import choose_perceptron, lay_out, scaled_field, within
 from pinnpoint.workflow.networks import Networks, Stage
 
@@ -47,7 +46,9 @@ def with_function_networks(networks: Networks, rng: np.random.Generator, trained
             if trained
             else np.outer([-1, 1], [unknowns.scales.of(a) for a in function.calls[0]])
         )
-        found[name] = FunctionNetwork.over(arguments, unknowns.scales.of(name), start)
+        # Given a field's derivatives, a free function can explain any field, by an equation that holds for no other.
+        is_rigid = len(unknowns.problem.model.derivative_arguments(name)) > 1
+        found[name] = FunctionNetwork.over(arguments, unknowns.scales.of(name), start, is_rigid)
         start = found[name].weights.stop
     unknowns = replace(unknowns, networks=found)
     return networks.with_unknowns(unknowns, unknowns.draw(rng, 0))
@@ -60,15 +61,20 @@ def smoothed(networks: Networks, rng: np.random.Generator, watch: Callable[[Iter
     return networks.trained(objective, 15, 0.1, lambda now: watch(now) or now.cost < floor)
 
 
-def first_guesses(networks: Networks, rng: np.random.Generator) -> list[Floats]:
-    unknowns, parts = networks.unknowns, []
-    for solution, experiment in zip(networks.solutions, unknowns.problem.experiments, strict=True):
-        points = informed_points(solution)
-        parts.append(Matching(unknowns, experiment, unknowns.problem.measured, solution.evaluate, points))
-    return match_derivatives(parts, unknowns, rng)
+def matching(networks: Networks) -> list[Matching]:
+    """The equations on the smoothed field: averaged over the patches where data fill them, else at the data."""
+    unknowns, problem, parts = networks.unknowns, networks.unknowns.problem, []
+    for solution, experiment in zip(networks.solutions, problem.experiments, strict=True):
+        cells, points = solution.field.cover.cells, informed_points(solution, None)
+        is_filled = np.bincount(solution.field.cover.owners(points), minlength=len(cells)) > solution.weights.shape[1]
+        probes = Probes.at(points[:1500])
+        if not problem.model.is_ode and is_filled.sum() > 1:
+            probes = Probes.over([cell for cell, keep in zip(cells, is_filled, strict=True) if keep], problem.model)
+        parts.append(Matching(unknowns, experiment, problem.measured, solution.evaluate, probes))
+    return parts
 
 
-def informed_points(solution: NetworkSolution, most: int = 1500) -> Floats:
+def informed_points(solution: NetworkSolution, most: int | None = 1500) -> Floats:
     """Where the data are, and so where the networks can be believed."""
     points = np.concatenate([series.points for series in solution.experiment.series])
     return np.random.default_rng(0).permutation(points)[:most]

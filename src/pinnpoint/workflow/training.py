@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 STAGES = 30
 # Work is counted in steps of a typical patch, not timed, so that a seed gives one answer.
-BUDGET = 2000.0
+BUDGET = 1600.0
 PATIENCE = 350.0  # after so much work, twice the error is accepted; the intervals include it
 ALL_DATA = 24.0  # observations for each weight, once noise is what limits the answer
 RAISE = 3.0
@@ -74,13 +74,23 @@ class Trainer:
             objective = objective if networks is trained else networks.objective(self.rng)
 
         shortfall = ""
-        if self._before_refining and (evidence.defect > 1.5 * SOUND or evidence.unsureness(0.05) > 2):
+        if self._before_refining and (
+            evidence.defect > 1.5 * SOUND or evidence.unsureness(0.03 if self.spent > BUDGET else 0.1) > 1
+        ):
             shortfall = (
                 f"The networks reached their limit with the equations off by {evidence.defect:.1%} of their terms. "
                 "Fit a smaller [domain], or give guesses under [parameters]."
             )
         found, record = found.shifted(evidence.drift), self._record(trained, evidence.defect)
         return Trained(trained, Fitted(self.method, found, trained.solutions, shortfall, training=record))
+
+    def iron(self, networks: Networks) -> Networks:
+        """A few steps with the unknowns held. Freed at once, they would shrink to excuse the field's wrinkles."""
+        if any(network.degree > 1 for network in networks.unknowns.networks.values()):
+            return networks  # so many free terms make no guess worth holding
+        objective = networks.objective(self.rng)
+        objective.bounds = networks.shared, networks.shared
+        return networks.trained(objective, 5, 1e-2, self.watch(networks, "Training")).networks
 
     def watch(self, networks: Networks, doing: str) -> Callable[[Iterate], bool]:
         """Counts and reports each step."""
