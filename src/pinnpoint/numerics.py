@@ -39,3 +39,8 @@ def monomials(variables: int, degree: int) -> list[Orders]:
     """The powers of every monomial up to a degree, the lower degrees first."""
     factors = (c for d in range(degree + 1) for c in combinations_with_replacement(range(variables), d))
     return [tuple(chosen.count(i) for i in range(variables)) for chosen in factors]
+
+
+def triangle(matrix: Floats) -> Floats:
+    """The R of a QR factorisation: few rows that give every vector the length that the matrix gives it."""
+    return np.asarray(np.linalg.qr(matrix, mode="r"))

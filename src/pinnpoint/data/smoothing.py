@@ -40,8 +40,8 @@ def smooth(times: Floats, values: Floats) -> Curve:
     times, values = times[kept], values[kept]
     distinct = np.unique(times)
     if len(distinct) < 3 or np.ptp(values) == 0:
-        return Curve(times[0], np.ptp(times) or 1.0, 1e6, np.array([values.mean()]), float(values.std()))
-    span, waves = np.ptp(times), min(2 * len(distinct) + 10, MOST_WAVES)
+        return Curve(times[0], float(np.ptp(times)) or 1.0, 1e6, np.array([values.mean()]), float(values.std()))
+    span, waves = float(np.ptp(times)), min(2 * len(distinct) + 10, MOST_WAVES)
     knees = [1e6]
     if np.median(distinct - times[0]) < 0.35 * span:
         knees.append((distinct[1] - distinct[0]) / span)

@@ -33,7 +33,9 @@ def evolve(
 
     chosen = rng.permutation(len(values))[: POINTS * len(samples)]
     scales, names = np.abs(samples).max(axis=1) / 3 + 1e-300, [f"X{i + 1}" for i in range(len(samples))]
-    allowed = ",".join([*(SYMBOLS[name] for name in operators if name in SYMBOLS), "constant", "variable"])
+    allowed = ",".join(
+        [*(SYMBOLS[name] for name in dict.fromkeys(["+", "*", *operators]) if name in SYMBOLS), "constant", "variable"]
+    )
     terms: dict[object, Term] = {}
     for run in range(RUNS):
         regressor = SymbolicRegressor(

@@ -11,7 +11,7 @@ from pinnpoint.formulas.surrogate import Surrogate
 from pinnpoint.model.calculus import Call, symbol, unpack
 from pinnpoint.model.first_order import first_order
 from pinnpoint.model.model import Model, Parameter
-from pinnpoint.numerics import Floats, Mask
+from pinnpoint.numerics import Floats, Mask, triangle
 from pinnpoint.objectives.matching import Derivatives
 from pinnpoint.objectives.objective import Block
 from pinnpoint.objectives.trajectory import Trajectory
@@ -33,13 +33,13 @@ def through_networks(
     The functions are the networks plus any `added` formulas. Also gives the surrogate's cost for them.
     """
     count, functions = len(unknowns.entries), {}
-    triangle = np.linalg.qr(np.column_stack([design, residual]), mode="r")
+    rows = triangle(np.column_stack([design, residual]))
     for name, network in unknowns.networks.items():
         values, slopes = network.with_slopes(shared[count:], samples[name].T)
         norms = np.linalg.norm(slopes, axis=0) + 1e-300
-        response = triangle[:, count:-1] / norms * (norms > 1e-300) @ np.linalg.pinv(slopes / norms, rcond=1e-8)
+        response = rows[:, count:-1] / norms * (norms > 1e-300) @ np.linalg.pinv(slopes / norms, rcond=1e-8)
         functions[name] = samples[name], values + added.values(name, samples[name]), response
-    surrogate = Surrogate.of(triangle[:, -1], shared[:count], triangle[:, :count], _multipliers(unknowns), functions)
+    surrogate = Surrogate.of(rows[:, -1], shared[:count], rows[:, :count], _multipliers(unknowns), functions)
     return surrogate, float(residual @ residual)
 
 

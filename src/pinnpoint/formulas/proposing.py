@@ -39,7 +39,7 @@ class Proposer:
 
     def propose(self, surrogate: Surrogate, criterion: Criterion, cost: float, incumbent: Candidate | None) -> Proposal:
         """`cost` is what the surrogate gives for the functions at which it was taken."""
-        pools, mimicked = {}, {}
+        pools, mimicked = {}, dict[int, Term]()
         for name in surrogate.samples:
             pools[name], own = self._pool(surrogate, name)
             mimicked |= own
@@ -91,7 +91,7 @@ class Proposer:
                 term for expression, variables in written for term in own_terms(name, expression, variables, samples)
             ]
         listed = listed_terms(name, samples, self.degree(name), self._bendable(name))
-        allowed = {*(settings.operators or OPERATORS)}
+        allowed = {"+", "*", *(settings.operators or OPERATORS)}
         return [
             t for t in (*listed, *self.evolved.get(name, ())) if not t.law or _operators(t.law.expression) <= allowed
         ]

@@ -48,7 +48,7 @@ def search(surrogate: Surrogate, pool: Pool, others: Sequence[Term], score: Scor
 
     beam, idle = [visit(others)], 0
     for _ in range(MOST_TERMS):
-        best, hopes = min(map(rated, seen.values())), {}
+        best, hopes = min(map(rated, seen.values())), dict[Any, tuple[float, tuple[Term, ...]]]()
         for node in beam:
             own = node.candidate
             scores = score(_costs_with_one_more(surrogate, pool, node), own.complexity + complexities)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pinnpoint.formulas.formula import Candidate, Term
-from pinnpoint.numerics import Floats, Mask
+from pinnpoint.numerics import Floats, Mask, triangle
 
 MOST_ROWS = 120
 
@@ -43,7 +43,7 @@ class Surrogate:
         pulls = {name: -inverse @ response for name, (_, _, response) in functions.items()}
         responses = {name: response + by_constants @ pulls[name] for name, (_, _, response) in functions.items()}
         samples, change = {name: entry[0] for name, entry in functions.items()}, -inverse @ offset
-        target, lengths = -offset - by_constants @ change, np.linalg.qr(by_constants, mode="r")
+        target, lengths = -offset - by_constants @ change, triangle(by_constants)
         return cls(samples, responses, target, pulls, constants + change, lengths)
 
     def values(self, term: Term) -> Floats:

@@ -13,7 +13,7 @@ from scipy.linalg import LinAlgError
 from scipy.special import stdtrit
 
 from pinnpoint.inference.misfit import Misfit, measure_misfit
-from pinnpoint.numerics import Floats, Mask, rms
+from pinnpoint.numerics import Floats, Mask, rms, triangle
 from pinnpoint.objectives.objective import Objective
 from pinnpoint.objectives.unknowns import Unknowns
 from pinnpoint.optimise.cholesky import Factor
@@ -84,7 +84,8 @@ class Estimate:
 def estimate(objective: Objective, end: Iterate) -> Estimate:
     jacobian, rng = objective.jacobian(end.x), np.random.default_rng(0)
     is_data = np.concatenate([np.full(len(block.weights), block.kind == "data") for block in objective.blocks])
-    design, absorbed, response = jacobian.shared, np.zeros(len(is_data)), np.eye(len(objective.unknowns))
+    design, absorbed = jacobian.shared, np.zeros(len(is_data))
+    response: Floats = np.eye(len(objective.unknowns))
     if jacobian.patches:
         factor = _patch_factor(jacobian, end.damping)
         response = factor.response()
@@ -101,7 +102,7 @@ def estimate(objective: Objective, end: Iterate) -> Estimate:
     misfits = measure_misfit(objective, end.residual)
     levels, freedom = _noise_levels(objective, misfits, absorbed + np.sum(design * influence.T, axis=1))
     deviations = _row_deviations(objective, end.residual, levels, jacobian.patches > 0)
-    spread = np.linalg.qr((influence * deviations).T, mode="r")
+    spread = triangle((influence * deviations).T)
     wobbles, shifts, slack = spread @ response.T, np.zeros((0, design.shape[1])), 0.0
     if jacobian.patches:
         draws = [follow(deviations * rng.normal(size=len(deviations))) / DRAWS**0.5 for _ in range(DRAWS)]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pinnpoint.numerics import Floats, rms
+from pinnpoint.numerics import Floats, Ints, rms
 from pinnpoint.objectives.objective import Objective
 
 
@@ -55,7 +55,7 @@ def measure_misfit(objective: Objective, residual: Floats) -> dict[str, Misfit]:
     return found
 
 
-def _neighbours(points: Floats) -> Floats:
+def _neighbours(points: Floats) -> Ints:
     if points.shape[1] == 1 or len(points) < 3:  # a series is in order along its coordinate
         return np.roll(np.arange(len(points)), 1)
     from scipy.spatial import cKDTree

@@ -5,6 +5,7 @@ The generated code holds only dummy names and the functions listed here. No text
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from importlib import import_module
 from typing import Any, Literal, Protocol
 
 import numpy as np
@@ -99,12 +100,9 @@ def _namespace(backend: Backend) -> tuple[dict[str, Any], Any]:
         xp, special, lowest, highest = math, math, min, max
     else:
         if backend == "jax":
-            import jax.numpy as xp
-            from jax.scipy import special
+            xp, special = import_module("jax.numpy"), import_module("jax.scipy.special")
         else:
-            from scipy import special
-
-            xp = np
+            xp, special = np, import_module("scipy.special")
         lowest, highest = xp.minimum, xp.maximum
     return {
         **{name: getattr(xp, name) for name in _NAMES.split()},

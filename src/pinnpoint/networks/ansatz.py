@@ -34,7 +34,7 @@ def build_ansatz(model: Model, experiment: Experiment, lengths: Floats) -> Ansat
     forms, met = {}, set()
     values = [_value(model, experiment, expression, face) for expression, face, _ in experiment.conditions(model)]
     for state in model.states:
-        lift, vanishing, done = sp.S.Zero, sp.S.One, []
+        lift, vanishing, done = sp.S.Zero, sp.S.One, list[tuple[sp.Symbol, float, sp.Expr]]()
         for index, axis in enumerate(map(symbol, model.coordinates)):
             faces = {
                 found[2]: (number, found[3])

@@ -30,10 +30,10 @@ def batched(function: Kernel, batch: int) -> Kernel:
         xp, size = (np, batch) if on_cpu() else (jnp, 16 * batch)
         # 64-bit floats are switched on for this thread and this call only, so the caller's program is left as it is.
         with jax.enable_x64(True):
-            common = jnp.asarray(common)
+            on_device = jnp.asarray(common)
             for start in range(0, count, size):
                 rows = slice(start, start + size) if start + size <= count else np.arange(start, start + size) % count
-                parts.append(compiled(common, *(column[rows] for column in columns)))
+                parts.append(compiled(on_device, *(column[rows] for column in columns)))
             parts = list(map(xp.asarray, parts))
             parts[-1] = parts[-1][: count - size * (len(parts) - 1)]
             return xp.concatenate(parts)

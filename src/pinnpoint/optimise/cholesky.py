@@ -60,7 +60,7 @@ class Factor:
 
     def response(self) -> Floats:
         """A column for each shared unknown: a unit change of it, and the change of the weights that best follows."""
-        parts = [*(np.zeros((self._size, self._shared)) for _ in range(self._last)), np.eye(self._shared)]
+        parts: list[Floats] = [*(np.zeros((self._size, self._shared)) for _ in range(self._last)), np.eye(self._shared)]
         return self._back_substitute(parts, self._order[:-1] if self._shared else [])
 
     def _back_substitute(self, parts: list[Floats], order: list[tuple[int, list[int]]]) -> Floats:

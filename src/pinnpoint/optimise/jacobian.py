@@ -71,7 +71,8 @@ class Jacobian:
     def gram(self) -> dict[tuple[int, int], Floats]:
         """The non-zero blocks (i, j) of JᵀJ with i <= j. The shared unknowns are the last block."""
         last, pieces = self.patches, self.pieces
-        blocks = {(patch, patch): np.zeros((self.size, self.size)) for patch in range(last)}
+        blocks: dict[tuple[int, int], Floats] = {}
+        blocks |= {(patch, patch): np.zeros((self.size, self.size)) for patch in range(last)}
         blocks |= {(patch, last): np.zeros((self.size, self.shared.shape[1])) for patch in range(last)}
         blocks[last, last] = self.shared.T @ self.shared
 

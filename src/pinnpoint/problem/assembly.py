@@ -8,6 +8,7 @@ import numpy as np
 
 from pinnpoint.data.source import Selection, Source, open_source
 from pinnpoint.errors import InputError, suggest
+from pinnpoint.model.formula_text import read_formula
 from pinnpoint.model.grammar import Line, parse_all
 from pinnpoint.model.model import Model, Parameter
 from pinnpoint.model.names import AXES, classify, mentioned
@@ -86,7 +87,11 @@ def _read_model(spec: Spec, equations: list[Line], conditions: list[Line], sourc
         name: Parameter(name, value.min, value.max, value.guess, value.each) if isinstance(value, Bounds) else value
         for name, value in spec.parameters.items()
     }
-    return read_model(names, conditions, declared, spec.functions, {*source.names, *spec.data.columns})
+    model = read_model(names, conditions, declared, spec.functions, {*source.names, *spec.data.columns})
+    for name, search in spec.functions.items():
+        for number, text in enumerate(search.terms, 1):
+            read_formula(text, f"functions.{name}, term {number}", model.functions[name].names)
+    return model
 
 
 def _ignored_axes(unused: Sequence[str], problem: Problem) -> list[str]:

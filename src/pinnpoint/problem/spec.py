@@ -122,6 +122,13 @@ def check(keys: Mapping[str, Any]) -> Spec:
     for axis, (low, high) in spec.domain.items():
         if not (math.isfinite(high - low) and low < high):
             raise InputError(f"domain.{axis} = [{low:g}, {high:g}] must be two finite numbers, the lower first.")
+    for name, search in spec.functions.items():
+        for operator in search.operators:
+            _check_choice(f"functions.{name}.operators", operator, (*OPERATORS, "-"))
+        if search.terms and (search.operators or search.degree is not None):
+            raise InputError(
+                f"functions.{name}.terms is the whole list, so 'operators' and 'degree' cannot go with it."
+            )
     for name, value in spec.parameters.items():
         _check_parameter(name, value)
         if isinstance(value, Bounds) and value.each and not (spec.data.experiments or spec.data.each):

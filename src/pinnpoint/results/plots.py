@@ -88,7 +88,15 @@ def _map(predictor: Predictor, series: Series, shown: list[int], kind: str, axes
             values = values - predictor.states(dict(zip(names, series.points.T, strict=True)), band=False)[series.name]
             colours = {"cmap": "RdBu_r", "vmin": -np.abs(values).max(), "vmax": np.abs(values).max()}
         size = min(max(40_000 / len(series), 2), 60)
-        image = axes.scatter(*series.points[:, shown].T, c=values, s=size, marker="s", linewidths=0, **colours)
+        image = axes.scatter(
+            series.points[:, shown[0]],
+            series.points[:, shown[1]],
+            c=values,
+            s=size,
+            marker="s",
+            linewidths=0,
+            **colours,
+        )
     axes.figure.colorbar(image, ax=axes)
     at = "".join(f", {name} = {value:.4g}" for i, (name, value) in enumerate(place.items()) if i not in shown)
     axes.set(xlabel=names[shown[0]], ylabel=names[shown[1]], title=f"{series.name}: {kind}{at}")
@@ -101,7 +109,7 @@ def _function(predictor: Predictor, name: str, covered: Mapping[str, list[float]
     )
     found = predictor.function(name, grid, band=True)
     if len(covered) == 1:
-        _line_with_band(axes, *grid.values(), found, name)
+        _line_with_band(axes, next(iter(grid.values())), found, name)
     else:
         axes.figure.colorbar(axes.contourf(*grid.values(), found[name], 20), ax=axes)
     axes.set(xlabel=next(iter(covered)), ylabel=[*covered, name][1], title=f"{name}({', '.join(covered)})")

@@ -47,7 +47,7 @@ class Predictor:
         function, formula = self.formulas[name]
         points, shape = _points(arguments, function.names)
         compiled = compile_expressions([formula], [function.variables, self.model.constants], "numpy", self.networks)
-        shared = (self.constants + STEP * change for change in (0.0, *(change for _, change in self.wobbles)))
+        shared = [self.constants, *(self.constants + STEP * change for _, change in self.wobbles)]
         found = (compiled(points.T, *np.split(each, [len(self.model.constants)])) for each in shared)
         values, *moved = (stack(rows, len(points)).T for rows in found)
         return self._table([name], values, moved if band else None, shape)

@@ -17,7 +17,7 @@ ATTEMPTS = 4
 
 
 def fit_by_networks(problem: Problem, scales: Scales, trainer: Trainer, is_last_word: bool) -> Trained:
-    """Unless the networks have the last word, a classical search or a formula follows, and one short attempt is enough."""
+    """Where a classical search or a formula will follow, one short attempt is enough."""
     rng = trainer.rng
     networks = untrained(problem, scales, trainer.method, rng)
     smooth = smoothed(networks, rng, trainer.watch(networks, "Smoothing the data"))

@@ -116,7 +116,7 @@ def _predictor(fitted: Fitted, index: int, model: Model, terms: Terms) -> Predic
 def _function(
     name: str, model: Model, discovery: Discovery, terms: Terms, values: Mapping[str, Value], predictor: Predictor
 ) -> Function:
-    function, alternatives = model.functions[name], {}
+    function, alternatives = model.functions[name], dict[tuple[sp.Expr, ...], Alternative]()
     for score, rival in discovery.ranking:
         formulas, constants = rival.spelled(model)
         if formulas[name] != terms.get(name):

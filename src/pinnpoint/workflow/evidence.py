@@ -72,7 +72,8 @@ class Evidence:
             f"{rms(out.own_error) / out.size:.0e}/{rms(out.noise_error) / out.size:.0e}" for out in self.outputs
         )
         return (
-            f"misfit {misfits}, defect {self.defect:.1e}, physics share {self.physics_share:.2g}, slack {self.slack:.2f}, "
+            f"misfit {misfits}, defect {self.defect:.1e}, physics share {self.physics_share:.2g}, "
+            f"slack {self.slack:.2f}, "
             f"own/noise errors {errors}, constants {self.found.values[: len(self.found.unknowns.entries)]}"
         )
 
@@ -80,7 +81,7 @@ class Evidence:
 def weigh(before: Stage, fresh: Stage, found: Estimate) -> Evidence:
     unknowns, count, drift = found.unknowns, len(found.unknowns.entries), found.values - before.networks.shared
     outputs = []
-    for index in np.flatnonzero(~found.is_flat[:count]):
+    for index in np.flatnonzero(~found.is_flat[:count]).tolist():
         size = max(abs(found.values[index]), 1e-3 * unknowns.natural[index])
         outputs.append(_output(found, np.eye(1, len(unknowns), index), drift[index], size))
     # A function's weights mean nothing one by one, so its values stand for them.

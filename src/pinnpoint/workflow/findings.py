@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -28,13 +29,13 @@ def examine(fitted: Fitted, names: Sequence[str], mimicked: dict[str, str]) -> F
     ends = intervals(found, profile=is_sound)
     is_determined = determined(found, ends, fitted.solutions)
     is_harmless = found.is_idle[:count] & np.array([parameter.initial for parameter, _ in found.unknowns.entries], bool)
-    remarks = [f"{names[i]} affects no measurement, so its value is arbitrary." for i in np.flatnonzero(is_harmless)]
+    remarks = [f"{name} affects no measurement, so its value is arbitrary." for name in compress(names, is_harmless)]
     remarks += [
         "Several constants are wide open. Of the values that fit within the noise, moderate ones are shown."
     ] * fitted.is_tamed
     doubts = []
     if (is_loose := ~is_determined & ~is_harmless).any():
-        doubts.append(f"The data cannot pin down {_listing([names[i] for i in np.flatnonzero(is_loose)])}.")
+        doubts.append(f"The data cannot pin down {_listing([*compress(names, is_loose)])}.")
 
     joint = {}
     for combination in combinations(found):
@@ -53,11 +54,9 @@ def examine(fitted: Fitted, names: Sequence[str], mimicked: dict[str, str]) -> F
         if (differs & is_determined).any():
             is_determined = is_determined & ~differs
             rivals.append(dict(zip(names, rival.tolist(), strict=True)))
-            doubts.append(
-                _describe_rival([names[i] for i in np.flatnonzero(differs)], found.values[differs], rival[differs])
-            )
+            doubts.append(_describe_rival([*compress(names, differs)], found.values[differs], rival[differs]))
     lower, upper = found.unknowns.bounds
-    at_bound = np.flatnonzero((found.values <= lower) | (found.values >= upper))
+    at_bound = np.flatnonzero((found.values <= lower) | (found.values >= upper)).tolist()
     remarks += [f"{names[i]} rests on its bound, {found.values[i]:g}." for i in at_bound]
     errors = np.where(found.is_flat | (found.freedom < 0.5), np.inf, found.errors)
     values = [

@@ -36,7 +36,7 @@ def refined(networks: Networks, objective: Objective, residual: Floats, rng: np.
 
 
 def _patch_costs(networks: Networks, objective: Objective, residual: Floats) -> list[Floats]:
-    costs = [np.zeros(len(solution.weights)) for solution in networks.solutions]
+    costs: list[Floats] = [np.zeros(len(solution.weights)) for solution in networks.solutions]
     terms = [term for part in objective.parts if isinstance(part, Collocation) for term in part.terms]
     for term, (block, rows) in zip(terms, objective.split(residual), strict=True):
         if block.kind in ("equation", "condition"):

@@ -35,7 +35,7 @@ def with_formulas(free: Unknowns, surrogate: Surrogate, candidate: Candidate) ->
     """The unknowns with a candidate's formulas in place, and where to start them."""
     problem = replace(free.problem, model=candidate.placed_in(free.problem.model))
     unknowns = Unknowns(problem, find_scales(problem, free.scales.surveys))
-    new = [parameter.guess for parameter in problem.model.parameters[len(free.problem.model.parameters) :]]
+    new = [parameter.guess or 0.0 for parameter in problem.model.parameters[len(free.problem.model.parameters) :]]
     return unknowns, np.clip(np.append(surrogate.constants_for(candidate), new), *unknowns.bounds)
 
 
