@@ -49,7 +49,10 @@ class Term:
         """The number of constants, and a little for each thing that makes the term less usual."""
         degree = sum(self.powers)
         plain = 1 + 0.06 * degree + 0.25 * max(degree - 3, 0)
-        return plain + len(self.inner) + self.law.rarity + 0.1 * max(degree - 1, 0) if self.law else plain
+        if self.law is None:
+            return plain
+        # With several arguments there are many more ways to place a law, and so more chances of a lucky fit.
+        return plain + len(self.inner) + self.law.rarity + 0.1 * max(degree - 1, 0) + 0.4 * (len(self.powers) > 1)
 
     def values(self, arguments: Floats) -> Floats:
         """At arguments given as a row for each."""

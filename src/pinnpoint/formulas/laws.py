@@ -41,7 +41,7 @@ class Range:
     @property
     def is_plain(self) -> bool:
         """Whether the argument could be an angle, or stand in an exponent as it is."""
-        return self.width > 0.5 and self.size < 100
+        return 0.5 < self.width < 40 and self.size < 100
 
     @property
     def levels(self) -> Floats:
@@ -70,9 +70,9 @@ def _law(expression: sp.Expr, rarity: float, *inner: sp.Symbol) -> Law:
 # Each comes with the highest degree of monomial that may multiply it.
 _ANYWHERE: list[tuple[Law, int, Starts]] = [
     (_law(sp.exp(a * X), 0.5, a), 2, lambda r: product(r.rates)),
-    (_law(sp.sin(w * X), 0.8, w), 1, lambda r: product(r.frequencies)),
-    (_law(sp.cos(w * X), 0.8, w), 1, lambda r: product(r.frequencies)),
-    (_law(sp.sin(w * X + a), 0.8, w, a), 0, lambda r: product(r.frequencies, [0.8, -0.8])),
+    (_law(sp.sin(w * X), 1.2, w), 1, lambda r: product(r.frequencies)),
+    (_law(sp.cos(w * X), 1.2, w), 1, lambda r: product(r.frequencies)),
+    (_law(sp.sin(w * X + a), 1.2, w, a), 0, lambda r: product(r.frequencies, [0.8, -0.8])),
     (_law(sp.tanh(w * X), 0.9, w), 1, lambda r: product(1 / r.levels[1:-1])),
     (_law(1 / (K**2 + X**2), 0.6, K), 2, lambda r: product(r.levels)),
     (_law(1 / (1 + sp.exp(a * (X - b))), 0.6, a, b), 1, lambda r: product(3 * r.rates, r.places)),
@@ -112,7 +112,11 @@ def listed_terms(function: str, samples: Floats, degree: int, bendable: Sequence
     for axis in bendable:
         covered = ranges[axis]
         options = [*_ANYWHERE, *(_POSITIVE if covered.is_positive else [(_SIGNED, 1, lambda _: [()])])]
-        options += [(law, 1, lambda _: [()]) for law in _PLAIN if covered.is_plain]
+        options += [
+            (law, 1, lambda _: [()])
+            for law in _PLAIN
+            if covered.is_plain and (covered.size < 15 or not law.expression.has(sp.exp))
+        ]
         options += [(_RECIPROCAL, 2, lambda _: [()])] * (covered.low * covered.high > 0)
         for law, most, starts in options:
             for powers in monomials(count, min(most, 1 if count > 3 else 2)):

@@ -95,8 +95,8 @@ def estimate(objective: Objective, end: Iterate) -> Estimate:
             return factor.solve(jacobian.transpose_dot(rows))
 
         # Hutchinson's estimate of how much noise the patches soak up.
-        probes = rng.choice([-1.0, 1.0], (4, len(is_data))) * is_data
-        absorbed = np.mean([probe * jacobian.dot(follow(probe)) for probe in probes], axis=0)
+        probes = rng.choice([-1.0, 1.0], (len(is_data), 4)) * is_data[:, None]
+        absorbed = np.mean(probes * jacobian.dot(follow(probes)), axis=1)
 
     influence, flat = _invert(np.where(np.isfinite(design), design, 0), objective.scale(end.x))
     misfits = measure_misfit(objective, end.residual)
@@ -105,8 +105,8 @@ def estimate(objective: Objective, end: Iterate) -> Estimate:
     spread = triangle((influence * deviations).T)
     wobbles, shifts, slack = spread @ response.T, np.zeros((0, design.shape[1])), 0.0
     if jacobian.patches:
-        draws = [follow(deviations * rng.normal(size=len(deviations))) / DRAWS**0.5 for _ in range(DRAWS)]
-        wobbles = np.vstack([wobbles, *draws])
+        draws = follow(deviations[:, None] * rng.normal(size=(len(deviations), DRAWS))) / DRAWS**0.5
+        wobbles = np.vstack([wobbles, draws.T])
         shifts = (influence[:, is_data] @ end.residual[is_data])[None]  # by the log of the squared physics weight
         physics = end.residual * ~is_data
         slack = float(-physics @ jacobian.dot(follow(end.residual * is_data)) / (physics @ physics))

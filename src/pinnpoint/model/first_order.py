@@ -30,7 +30,7 @@ def phase_variables(model: Model) -> tuple[sp.Symbol, ...]:
 
 def stated_variables(conditions: Sequence[sp.Expr], variables: Sequence[sp.Symbol]) -> dict[int, sp.Symbol]:
     """Which variable each initial condition fixes, by the condition's position. A further one fixes none."""
-    involved = [[variable for variable in variables if condition.has(variable)] for condition in conditions]
+    involved = [sorted(filter(condition.has, variables), key=str) for condition in conditions]
     fixed: dict[int, sp.Symbol] = {}
     # Those that name fewer go first: beside S = 5, it is I that S + I = 9 states.
     for index in sorted(range(len(conditions)), key=lambda index: len(involved[index])):

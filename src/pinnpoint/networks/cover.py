@@ -50,7 +50,9 @@ class Cover:
 
     def owners(self, points: Floats) -> Ints:
         """The cell that holds each point."""
-        reach = [np.max(np.abs(points - cell.centre) / cell.size, axis=1) for cell in self.cells]
+        columns, reach = np.ascontiguousarray(points.T), np.empty((len(self), len(points)))
+        for row, cell in zip(reach, self.cells, strict=True):
+            np.max(np.abs(columns - cell.centre[:, None]) / cell.size[:, None], axis=0, out=row)
         return np.argmin(reach, axis=0)
 
     def windows(
@@ -61,7 +63,8 @@ class Cover:
         On an interface two disjoint patches could speak; `owners` picks one, or leaves it open with -1.
         """
         if self.overlap == 1:
-            owners = self.owners(points) if owners is None else np.where(owners < 0, self.owners(points), owners)
+            owners = np.full(len(points), -1) if owners is None else owners.copy()
+            owners[owners < 0] = self.owners(points[owners < 0])
             one = {orders: np.array([float(not any(orders))]) for orders in derivatives}
             return [(np.flatnonzero(owners == patch), one) for patch in range(len(self))]
         bumps = [_bump(self.support(patch), points, derivatives) for patch in range(len(self))]

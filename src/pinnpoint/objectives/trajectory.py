@@ -90,7 +90,7 @@ class Trajectory:
             return function(values[:count].tolist(), numbers, [time, *(inputs_at(time) if varies else steady)])
 
         def augmented(values: Floats, time: float) -> Floats:
-            table = np.array(rates(values, time, with_slopes)).reshape(-1, count)
+            table = np.array(rates(values, time, with_slopes), float).reshape(-1, count)
             table[count + 1 :] += values[count:].reshape(-1, count) @ table[1 : count + 1]
             table[count] = table[0]
             return table[count:].ravel()

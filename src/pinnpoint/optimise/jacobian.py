@@ -63,10 +63,10 @@ class Jacobian:
         return result
 
     def transpose_dot(self, rows: Floats) -> Floats:
-        local = np.zeros((self.patches, self.size))
-        for piece, part in zip(self.pieces, self._each(lambda p: rows[p.rows] @ p.matrix, self.pieces), strict=True):
+        local = np.zeros((self.patches, self.size, *rows.shape[1:]))
+        for piece, part in zip(self.pieces, self._each(lambda p: p.matrix.T @ rows[p.rows], self.pieces), strict=True):
             local[piece.patch] += part
-        return np.concatenate([local.ravel(), rows @ self.shared])
+        return np.concatenate([local.reshape(-1, *rows.shape[1:]), self.shared.T @ rows])
 
     def gram(self) -> dict[tuple[int, int], Floats]:
         """The non-zero blocks (i, j) of JᵀJ with i <= j. The shared unknowns are the last block."""

@@ -1,6 +1,5 @@
 """A whole fit by networks: smooth the data, guess, train, and start again elsewhere if the data are not explained."""
 
-import logging
 from dataclasses import replace
 from itertools import chain, count, islice
 
@@ -8,10 +7,8 @@ from pinnpoint.problem.problem import Problem
 from pinnpoint.problem.scales import Scales
 from pinnpoint.workflow.guessing import match_derivatives
 from pinnpoint.workflow.starting import matching, smoothed, untrained, with_function_networks
-from pinnpoint.workflow.training import BUDGET, STAGES, Trained, Trainer, first_weight
+from pinnpoint.workflow.training import BUDGET, Trained, Trainer, first_weight
 from pinnpoint.workflow.trust import trust_by_time
-
-log = logging.getLogger(__name__)
 
 ATTEMPTS = 4
 
@@ -27,11 +24,10 @@ def fit_by_networks(problem: Problem, scales: Scales, trainer: Trainer, is_last_
     # With every state measured, matching derivatives has already searched widely, and random starts add little.
     is_blind = problem.model.is_ode or not set(problem.model.states) <= set(problem.measured)
     scattered = (networks.unknowns.draw(rng, 0.7) for _ in count()) if is_blind else ()
-    log.debug("first guess: %s", guesses[0][:25].round(3))
     results: list[Trained] = []
     for start in islice(chain(guesses[:2], scattered), ATTEMPTS if is_last_word else 1):
         begun = networks.with_unknowns(networks.unknowns, start)
-        results.append(trainer.train(begun if is_blind else trainer.iron(begun), STAGES if is_last_word else 2))
+        results.append(trainer.train(begun if is_blind else trainer.iron(begun), is_last_word))
         if (_misfit(results[-1]) < 0.02 and not results[-1].fitted.shortfall) or trainer.spent > BUDGET:
             break
     return min(results, key=_misfit)

@@ -63,7 +63,7 @@ class Evidence:
 
     def unsureness(self, precision: float) -> float:
         """The networks' own error over what is acceptable: a relative precision, or a part of the noise's effect."""
-        ratios = (out.own_error / np.maximum(precision * out.size, 0.4 * out.noise_error) for out in self.outputs)
+        ratios = (out.own_error / np.maximum(precision * out.size, 0.6 * out.noise_error) for out in self.outputs)
         return max(map(rms, ratios), default=0.0)
 
     def __str__(self) -> str:

@@ -19,7 +19,7 @@ REACH = {1: 5.0, 2: 3.5, 3: 2.5, 4: 2.0}  # a patch's width, in lengths of the d
 WIDTH = {1: 8, 2: 14, 3: 16, 4: 18}  # neurons in each of two hidden layers
 PATCHES = {1: 200, 2: 12, 3: 9, 4: 4}  # the most to start with; a larger field is fitted on a block
 OVERLAP = {1: 1.9, 2: 1.5, 3: 1.4, 4: 1.3}
-ZOOM = {1: 1.0, 2: 1.0, 3: 0.7, 4: 0.7}  # on a block, smaller patches cost nothing and are more accurate
+ZOOM = {1: 1.0, 2: 1.0, 3: 0.6, 4: 0.7}  # on a block, smaller patches cost nothing and are more accurate
 WIDEST = 36
 ENOUGH_DATA = 1500  # a block holds at least so many observations
 

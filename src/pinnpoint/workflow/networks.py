@@ -22,7 +22,7 @@ class Networks:
     levels: Mapping[str, float]  # the noise of each measured quantity; only their ratios matter
     physics_weight: float = 0.0  # at zero the equations are left out
     damping: float = 1e-3
-    data_per_weight: float = 4.0  # a dense field is thinned to so many observations in a patch
+    data_per_weight: float = 3.0  # a dense field is thinned to so many observations in a patch
     trust: Mapping[tuple[int, str], Profile] = field(default_factory=dict)  # by experiment and quantity
 
     @property

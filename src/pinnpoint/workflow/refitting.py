@@ -1,18 +1,20 @@
-"""Putting formulas back into the equations: by integration for ODEs, and by training for all else."""
+"""Putting formulas back into the equations, where a classical solution can be had."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from pinnpoint.formulas.formula import Candidate
-from pinnpoint.formulas.linearising import along_trajectories
+from pinnpoint.formulas.formula import Candidate, Term
+from pinnpoint.formulas.linearising import across_lines, along_trajectories
 from pinnpoint.formulas.proposing import Proposal
 from pinnpoint.formulas.ranking import Criterion
 from pinnpoint.formulas.surrogate import Surrogate
 from pinnpoint.inference.misfit import measure_misfit
 from pinnpoint.numerics import Floats
 from pinnpoint.objectives.noise import data_blocks, first_levels, noise_cost
+from pinnpoint.objectives.objective import Objective
 from pinnpoint.objectives.unknowns import Unknowns
 from pinnpoint.optimise.levenberg import Iterate
 from pinnpoint.problem.scales import find_scales
@@ -20,7 +22,7 @@ from pinnpoint.workflow.fitted import Fitted
 from pinnpoint.workflow.search import curves
 from pinnpoint.workflow.shooter import Shooter, solutions_of
 
-REFITTED = 5  # candidates in each round
+REFITTED, MOST_TRIED = 5, 20  # candidates in each round
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,12 +33,12 @@ class Linearised:
     about: Candidate | None
 
 
-def with_formulas(free: Unknowns, surrogate: Surrogate, candidate: Candidate) -> tuple[Unknowns, Floats]:
+def with_formulas(free: Unknowns, constants: Floats, candidate: Candidate) -> tuple[Unknowns, Floats]:
     """The unknowns with a candidate's formulas in place, and where to start them."""
     problem = replace(free.problem, model=candidate.placed_in(free.problem.model))
     unknowns = Unknowns(problem, find_scales(problem, free.scales.surveys))
     new = [parameter.guess or 0.0 for parameter in problem.model.parameters[len(free.problem.model.parameters) :]]
-    return unknowns, np.clip(np.append(surrogate.constants_for(candidate), new), *unknowns.bounds)
+    return unknowns, np.clip(np.append(constants, new), *unknowns.bounds)
 
 
 def about_curves(free: Unknowns, constants: Floats, candidate: Candidate | None) -> Linearised:
@@ -64,20 +66,24 @@ class ByShooting:
     def refit(self, proposal: Proposal) -> Linearised | None:
         """The linearisation about a new best fit. None if these candidates bring none."""
         before = self.ranking()[0][1].form if self._fits else None
-        for _, candidate in [pair for pair in proposal.ranking if pair[0] < 30 or not self._fits][
-            : REFITTED * (1 if self._fits else 4)
-        ]:
-            if candidate.form not in self._tried and (before or len(self._fits) < REFITTED):
-                self._tried.add(candidate.form)
-                self._shoot(proposal.surrogate, candidate)
-        if not self._fits or (best := self.ranking()[0][1]).form == before:
+        wanted = REFITTED if self.free.problem.model.is_ode else REFITTED // 2
+        # A candidate that cannot be integrated gives up its place to the next.
+        for score, candidate in proposal.ranking[:MOST_TRIED]:
+            if wanted and (score < 30 or not self._fits):
+                if candidate.form not in self._tried:
+                    self._shoot(candidate, proposal.surrogate.constants_for(candidate))
+                wanted -= candidate.form in self._fits
+        if not self._fits or self.ranking()[0][1].form == before:
             return None
-        _, shooter, end = self._fits[best.form]
-        objective = shooter.objective(first_levels(shooter.unknowns))
-        paths = [solution.evaluate for solution in solutions_of(objective, end.x)]
-        blocks = [block for block in objective.blocks if block.series]
-        surrogate, cost = along_trajectories(self.free, end.x[: len(self.free)], best, paths, blocks)
-        return Linearised(surrogate, cost, self._criterion(shooter, end), best)
+        return self._linearised(proposal.surrogate.samples)
+
+    def from_quadratics(self, constants: Floats, curves: Mapping[str, tuple[Floats, Floats]]) -> Linearised | None:
+        """A start from each function's rough values at some arguments. None if it cannot be integrated."""
+        terms = tuple(Term(name, (power,)) for name in sorted(curves) for power in range(3))
+        # Each starts as a constant, since a quadratic through rough values may turn a diffusivity negative.
+        coefficients = tuple(float(np.median(curves[term.function][1])) * (not any(term.powers)) for term in terms)
+        self._shoot(Candidate(terms, coefficients), constants)
+        return self._linearised({name: at for name, (at, _) in curves.items()}) if self._fits else None
 
     def ranking(self) -> list[tuple[float, Candidate]]:
         if not self._fits:
@@ -89,16 +95,40 @@ class ByShooting:
         _, shooter, end = self._fits[self.ranking()[0][1].form]
         return shooter.polish(end)
 
-    def _shoot(self, surrogate: Surrogate, candidate: Candidate) -> None:
-        unknowns, start = with_formulas(self.free, surrogate, candidate)
+    def _linearised(self, samples: Mapping[str, Floats]) -> Linearised:
+        best, shooter, end = self._fits[self.ranking()[0][1].form]
+        levels, constants = first_levels(shooter.unknowns), end.x[: len(self.free)]
+        criterion = self._criterion(shooter, end)
+        if shooter.posed:
+
+            def objective_of(unknowns: Unknowns) -> Objective:
+                nudged = Shooter.of(unknowns)
+                assert nudged is not None  # it differs from `shooter` only by further terms
+                return nudged.objective(levels)
+
+            surrogate, cost = across_lines(self.free, constants, best, samples, objective_of)
+            # Laws are seen here only through a few polynomials, so small gains are not to be believed.
+            criterion = replace(criterion, doubt=0.2 * cost)
+        else:
+            objective = shooter.objective(levels)
+            paths = [solution.evaluate for solution in solutions_of(objective, end.x)]
+            blocks = [block for block in objective.blocks if block.series]
+            surrogate, cost = along_trajectories(self.free, constants, best, paths, blocks)
+        return Linearised(surrogate, cost, criterion, best)
+
+    def _shoot(self, candidate: Candidate, constants: Floats) -> None:
+        self._tried.add(candidate.form)
+        unknowns, start = with_formulas(self.free, constants, candidate)
         if (shooter := Shooter.of(unknowns)) is None:
             return
         end = shooter.rough(start, 15)
-        if not end.cost < max(3 * candidate.cost, 1e-3):
+        if not shooter.posed and not end.cost < max(3 * candidate.cost, 1e-3):
             end = min(end, shooter.creep(start), key=lambda iterate: iterate.cost)
         if np.isfinite(end.cost):
             self._fits[candidate.form] = candidate.refitted(end.x, end.cost), shooter, end
 
     @staticmethod
     def _criterion(shooter: Shooter, end: Iterate) -> Criterion:
-        return Criterion.of(measure_misfit(shooter.objective(first_levels(shooter.unknowns)), end.residual), end.cost)
+        objective = shooter.objective(first_levels(shooter.unknowns))
+        least = noise_cost(shooter.unknowns, objective.blocks) if not shooter.posed else 0
+        return Criterion.of(measure_misfit(objective, end.residual), end.cost, least)

@@ -48,13 +48,23 @@ class ByTraining:
             criterion=replace(first.criterion, doubt=LARGE * float(first.surrogate.target @ first.surrogate.target)),
         )
 
+    def curves(self) -> dict[str, tuple[Floats, Floats]]:
+        """Each free function's arguments where there are data, and its values there."""
+        networks, found = self.trained.networks, {}
+        for name, function in self.free.problem.model.functions.items():
+            at, weights = arguments_of(networks, function).T, networks.shared[len(self.free.entries) :]
+            found[name] = at, self.free.networks[name](np, weights, (0,) * len(at), *at)
+        return found
+
     def refit(self, proposal: Proposal) -> Linearised | None:
         """The linearisation about a new best fit. None if the best candidate has been fitted already."""
         self._ranking, best = proposal.ranking, proposal.ranking[0][1]
         if best.form in self._fits:
             self.trained = self._fits[best.form]
             return None
-        networks = self.trained.networks.with_unknowns(*with_formulas(self.free, proposal.surrogate, best))
+        networks = self.trained.networks.with_unknowns(
+            *with_formulas(self.free, proposal.surrogate.constants_for(best), best)
+        )
         self.trained = self._fits[best.form] = self.trainer.train(networks)
         return self._linearised(self.trained.networks, best.refitted(self.trained.networks.shared, 0))
 

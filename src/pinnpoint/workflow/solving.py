@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from pinnpoint.workflow.training import Trained, Trainer
 
 ODE_PRECISION, PDE_PRECISION = 2e-6, 1.5e-3  # the relative error that the networks may add to the answer
+STRUGGLING = 0.025  # a residual of the equations, against their terms, that free functions should get below
 CLEARLY = 1.3  # a formula's misfit over the free function's, beyond which the formula is not kept
 
 
@@ -66,22 +68,30 @@ class _Job:
     def find_formulas(self) -> tuple[Fitted, Discovery | None]:
         free, problem = self.unknowns, self.unknowns.problem
         proposer, is_shot, found = Proposer(problem), not self.raw and is_traceable(problem.model), None
+        searched = partial(discover, proposer=proposer, rng=self.rng, progress=self.progress)
         is_measured = all(set(problem.model.states) <= set(surveys) for surveys in free.scales.surveys)
         if is_shot and is_measured and self.may_skip_networks:
             self.progress("Searching for formulas")
-            found = discover(from_curves(free, proposer), ByShooting(free), proposer, self.rng, self.progress)
+            found = searched(from_curves(free, proposer), ByShooting(free))
             if found and not _is_wanting(*found):
                 return found
         with self._training(is_last_word=False) as (trainer, trained):
             from pinnpoint.workflow.retraining import ByTraining
 
-            by_training = ByTraining(trained.networks.unknowns, trained, trainer, proposer)
-            for refitter in [ByShooting(free)] * is_shot + [by_training]:
-                if found is None and (
-                    found := discover(by_training.start(), refitter, proposer, self.rng, self.progress)
-                ):
-                    found = _credited(self._finished(found[0]), trained.fitted), found[1]
+            by_training, by_shooting = (
+                ByTraining(trained.networks.unknowns, trained, trainer, proposer),
+                ByShooting(free),
+            )
+            is_struggling = trained.fitted.training["equation_residual"] > STRUGGLING and not self.raw
+            if found is None and is_shot:
+                found = searched(by_training.start(), by_shooting)
+            elif found is None and is_struggling and all(len(f.names) == 1 for f in problem.model.functions.values()):
+                # Networks follow a rough initial profile badly, where the method of lines has no trouble.
+                start = by_shooting.from_quadratics(trained.networks.shared[: len(free)], by_training.curves())
+                found = start and searched(start, by_shooting)
+            found = found or searched(by_training.start(), by_training)
             assert found is not None  # training always ends in some fit
+            found = _credited(self._finished(found[0]), trained.fitted), found[1]
             if not _is_wanting(*found):
                 return found
             curve = trainer.train(trained.networks).fitted

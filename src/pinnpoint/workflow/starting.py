@@ -58,7 +58,7 @@ def smoothed(networks: Networks, rng: np.random.Generator, watch: Callable[[Iter
     """Fit the data alone, and stop at the noise: beyond it the derivatives only get worse."""
     objective = networks.objective(rng)
     floor = noise_cost(networks.unknowns, objective.blocks)
-    return networks.trained(objective, 15, 0.1, lambda now: watch(now) or now.cost < floor)
+    return networks.trained(objective, 12, 0.1, lambda now: watch(now) or now.cost < floor)
 
 
 def matching(networks: Networks) -> list[Matching]:

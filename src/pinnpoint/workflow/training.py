@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 STAGES = 30
 # Work is counted in steps of a typical patch, not timed, so that a seed gives one answer.
 BUDGET = 1600.0
-PATIENCE = 350.0  # after so much work, twice the error is accepted; the intervals include it
+PATIENCE = 250.0  # after so much work, twice the error is accepted; the intervals include it
 ALL_DATA = 24.0  # observations for each weight, once noise is what limits the answer
 RAISE = 3.0
 SOUND = 0.05  # a defect below which the networks count as a solution of the equations
@@ -46,9 +46,10 @@ class Trainer:
         self._too_firm = np.inf  # a physics weight that has proved too high
         self._before_refining = np.inf  # the physics cost of a patch; zero once refining has stopped paying
 
-    def train(self, networks: Networks, stages: int = STAGES) -> Trained:
+    def train(self, networks: Networks, is_last_word: bool = True) -> Trained:
+        """Where another method will have the last word, the networks need only come near a solution."""
         problem, objective, self._before_refining = networks.unknowns.problem, networks.objective(self.rng), np.inf
-        for number in range(stages):
+        for number in range(STAGES if is_last_word else 3):
             steps = 25 if problem.model.is_ode else 3 if networks.data_per_weight >= ALL_DATA else 10
             before = Stage(networks, objective, Iterate(networks.x, objective.residual(networks.x)))
             stage = networks.trained(objective, steps, 3e-4, self.watch(networks, "Training"))
@@ -68,7 +69,8 @@ class Trainer:
                 stage.end.steps,
                 evidence,
             )
-            if self.spent > BUDGET or (following := self._next(evidence)) is None:
+            is_near = not is_last_word and evidence.defect < SOUND / 2
+            if is_near or self.spent > BUDGET or (following := self._next(evidence)) is None:
                 break
             networks = following
             objective = objective if networks is trained else networks.objective(self.rng)
@@ -115,7 +117,7 @@ class Trainer:
         is_loose = can_raise and networks.physics_weight < firm
         firmer = replace(networks, physics_weight=RAISE * networks.physics_weight)
 
-        if is_loose and ((evidence.is_noisy and evidence.slack > 0.4) or evidence.physics_share < 0.003):
+        if is_loose and ((evidence.is_noisy and evidence.slack > 0.55) or evidence.physics_share < 0.003):
             return firmer
         if is_precise and is_sound:
             wants_data = (
