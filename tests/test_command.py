@@ -47,7 +47,8 @@ def test_equations_on_the_command_line_give_a_table_and_an_exit_status(tmp_path,
 
 
 def test_a_classical_fit_does_not_load_jax(tmp_path):
-    script = "import sys, pinnpoint; pinnpoint.fit('u_t = -k*u', {'t': [0, 1, 2], 'u': [4, 2, 1]}); print('jax' in sys.modules)"
+    fit = "pinnpoint.fit('u_t = -k*u', {'t': [0, 1, 2], 'u': [4, 2, 1]})"
+    script = f"import sys, pinnpoint; {fit}; print('jax' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True).strip() == "False"
 
 

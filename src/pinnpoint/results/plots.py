@@ -31,6 +31,7 @@ def draw(solved: Sequence[tuple[Any, Predictor]], ranges: Mapping[str, Mapping[s
         figure = plt.figure(figsize=(4.4 * columns, 3.3 * rows), layout="constrained")
         for number, (label, panel) in enumerate(panels, 1):
             panel(axes := figure.add_subplot(rows, columns, number))
+            axes.locator_params(nbins=6)
             axes.set_title(", ".join(filter(None, [label, axes.get_title()])), fontsize=10)
     return figure
 

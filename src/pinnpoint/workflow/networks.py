@@ -69,7 +69,7 @@ class Networks:
     def _thinned(self, solution: NetworkSolution, series: Series) -> Series:
         """The same choice at every stage, and a superset when more are wanted."""
         most = int(self.data_per_weight * solution.field.perceptron.size / len(solution.experiment.series) ** 0.5)
-        if len(series) <= most or self.unknowns.problem.model.is_ode:
+        if len(series) <= 3 * most or self.unknowns.problem.model.is_ode:
             return series
         order = np.random.default_rng(0).permutation(len(series))
         owners = solution.field.cover.owners(series.points)[order]
