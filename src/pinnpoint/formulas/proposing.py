@@ -47,17 +47,11 @@ class Proposer:
         pools = {name: _pooled(surrogate, pool.terms) for name, pool in pools.items()}
 
         # What no formula can explain sets the price of a term, so first see what a generous one achieves.
-        generous = [
-            t
-            for pool in pools.values()
-            for t in pool.terms
-            if not t.law and sum(t.powers) <= 3 + 2 * (len(t.powers) == 1)
-        ]
+        generous = [term for pool in pools.values() for term in pool.terms if _is_low_power(term)]
         gain = cost - tuned(surrogate, generous).cost
-        terms, found = (
-            list(incumbent.terms if incumbent else generous),
-            [tuned(surrogate, incumbent.terms if incumbent else ())],
-        )
+        # One function is searched at a time. The others keep their best terms so far, or at first the generous ones.
+        terms = list(incumbent.terms) if incumbent else generous
+        found = [tuned(surrogate, incumbent.terms if incumbent else ())]
         for sweep in range(1 + (len(pools) > 1 and not incumbent)):
             for name, pool in pools.items():
                 others = [term for term in terms if term.function != name]
@@ -114,6 +108,10 @@ class Proposer:
         mimicked = {int(effects[:, i].argmax()): terms[i] for i in np.flatnonzero(is_mimicked)}
         kept = np.flatnonzero(is_seen & ~is_mimicked)
         return Pool([terms[i] for i in kept], columns[:, kept] / own[kept]), mimicked
+
+
+def _is_low_power(term: Term) -> bool:
+    return term.law is None and sum(term.powers) <= (5 if len(term.powers) == 1 else 3)
 
 
 def _pooled(surrogate: Surrogate, terms: Sequence[Term]) -> Pool:

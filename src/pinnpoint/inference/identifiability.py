@@ -42,7 +42,7 @@ def determined(found: Estimate, ends: Floats, solutions: Sequence[Solution]) -> 
         return verdict & (found.errors < np.abs(found.values) / 2)[:count]
     for index in np.flatnonzero(~is_sharp & np.isfinite(high) & ~found.is_open[:count]):
         telling = _telling_size(found, int(index), verdict & is_sharp, solutions)
-        verdict[index] = np.ptp(ends[index]) < min(telling, 2 * found.unknowns.natural[index])
+        verdict[index] = np.ptp(ends[index]) < telling
     return verdict
 
 

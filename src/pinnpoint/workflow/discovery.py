@@ -9,7 +9,8 @@ from pinnpoint.formulas import evolution
 from pinnpoint.formulas.formula import Candidate
 from pinnpoint.formulas.proposing import Proposal, Proposer
 from pinnpoint.objectives.unknowns import Unknowns
-from pinnpoint.workflow.fitted import Discovery, Fitted, Progress
+from pinnpoint.workflow.fitted import Discovery, Fitted
+from pinnpoint.workflow.job import Job
 from pinnpoint.workflow.refitting import Linearised, about_curves
 
 log = logging.getLogger(__name__)
@@ -38,22 +39,19 @@ def from_curves(free: Unknowns, proposer: Proposer) -> Linearised:
     return about_curves(free, np.clip(proposal.surrogate.constants_for(best), *free.bounds), best)
 
 
-def discover(
-    now: Linearised, refitter: Refitter, proposer: Proposer, rng: np.random.Generator, progress: Progress
-) -> tuple[Fitted, Discovery] | None:
+def discover(now: Linearised, refitter: Refitter, proposer: Proposer, job: Job) -> tuple[Fitted, Discovery] | None:
     """None if no candidate could be fitted."""
     model, warnings = refitter.free.problem.model, []
     for number in range(1, ROUNDS + 1):
-        progress(f"Searching for formulas: round {number}")
+        job.progress(f"Searching for formulas: round {number}")
         proposal = _propose(proposer, now)
         best = proposal.ranking[0][1]
-        # Sums of monomials are convincing at any length that the open-ended search could better.
         doubtful = [
             n for n in model.functions if _length(best, n) > CONVINCING and _is_bent(best, n) and proposer.can_evolve(n)
         ]
         if doubtful and (number > 1 or now.about is None) and evolution.is_available():
-            progress("Searching among all expressions")
-            proposer.evolve(proposal, doubtful, rng)
+            job.progress("Searching among all expressions")
+            proposer.evolve(proposal, doubtful, job.rng)
             proposal = _propose(proposer, now)
         if (following := refitter.refit(proposal)) is None and (number > 1 or not doubtful or not refitter.ranking()):
             break

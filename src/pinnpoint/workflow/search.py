@@ -9,14 +9,15 @@ import sympy as sp
 
 from pinnpoint.inference.misfit import measure_misfit
 from pinnpoint.model.calculus import unpack
-from pinnpoint.numerics import Floats
+from pinnpoint.numerics import Floats, rms
 from pinnpoint.objectives.matching import Derivatives, Matching, Probes
 from pinnpoint.objectives.noise import first_levels
+from pinnpoint.objectives.objective import Objective
 from pinnpoint.objectives.unknowns import Unknowns
 from pinnpoint.optimise.levenberg import Iterate, minimise
 from pinnpoint.workflow.fitted import Fitted, Progress
 from pinnpoint.workflow.guessing import match_derivatives
-from pinnpoint.workflow.shooter import Shooter
+from pinnpoint.workflow.shooter import Shooter, solutions_of
 
 MOST_STARTS = 40
 CLOSE = 0.2  # a misfit below this share of the signal is seldom a false optimum
@@ -37,7 +38,7 @@ def search(shooter: Shooter, rng: np.random.Generator, progress: Progress, start
             else [shooter.rough if is_close or number % 2 else shooter.creep]
         )
         for descend in ways:
-            found.append(descend(start))
+            found.append(_doubting_aliases(objective, descend(start)))
             best = _best(found)
             misfits = measure_misfit(objective, best.residual).values() if best.cost < np.inf else ()
             if is_close := bool(misfits) and all(misfit.size < CLOSE * misfit.signal for misfit in misfits):
@@ -57,6 +58,21 @@ def search(shooter: Shooter, rng: np.random.Generator, progress: Progress, start
     return replace(
         fitted, others=tuple(other.x for other in found if other is not best and other.cost < 2 * best.cost + 1e-8)
     )
+
+
+def _doubting_aliases(objective: Objective, end: Iterate) -> Iterate:
+    """A solution that swings through whole cycles between the samples can match them too. It must do far better."""
+    unknowns, experiment = objective.unknowns, objective.unknowns.problem.experiments[0]
+    series = max(experiment.series, key=len)
+    times = np.unique(series.points, axis=0)
+    if not unknowns.problem.model.is_ode or len(times) < 3 or not np.isfinite(end.cost):
+        return end
+    share = 0.382  # of each gap; no simple fraction, at which an alias would hide
+    points = np.concatenate([times, times[:-1] + share * np.diff(times, axis=0)])
+    expression = unknowns.problem.model.quantities[series.name].expression
+    at, between = np.split(solutions_of(objective, end.x)[0].evaluate([expression], points)[:, 0], [len(times)])
+    is_alias = rms(between - at[:-1] - share * np.diff(at)) > 0.7 * unknowns.scales.spreads[series.name]
+    return replace(end, residual=1.5 * end.residual) if is_alias else end
 
 
 def _best(found: Sequence[Iterate]) -> Iterate:

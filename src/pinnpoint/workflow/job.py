@@ -1,0 +1,51 @@
+"""What every way of fitting a problem needs at hand."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from pinnpoint.objectives.unknowns import Unknowns
+from pinnpoint.workflow.fitted import Fitted, Progress
+
+if TYPE_CHECKING:
+    from pinnpoint.workflow.training import Trained, Trainer
+
+ODE_PRECISION, PDE_PRECISION = 2e-6, 1.5e-3  # the relative error that the networks may add to the answer
+
+
+@dataclass(frozen=True)
+class Job:
+    unknowns: Unknowns
+    raw: bool
+    rng: np.random.Generator
+    progress: Progress
+
+    @property
+    def may_skip_networks(self) -> bool:
+        return self.unknowns.problem.training.method == "auto" and not self.raw
+
+    @contextmanager
+    def networks(self, is_last_word: bool) -> Iterator[tuple["Trainer", "Trained"]]:
+        """Trained networks, and a trainer to go on with for as long as the context lasts."""
+        self.progress("Loading JAX")  # which takes a second that a classical fit need not wait
+        import jax
+
+        from pinnpoint.workflow.collocating import fit_by_networks
+        from pinnpoint.workflow.training import Trainer
+
+        problem = self.unknowns.problem
+        usual, precision = ("fbpinn", ODE_PRECISION) if problem.model.is_ode else ("xpinn", PDE_PRECISION)
+        method = usual if problem.training.method == "auto" else problem.training.method
+        trainer = Trainer(method, precision, self.rng, self.progress)
+        with jax.enable_x64(True):
+            yield trainer, fit_by_networks(problem, self.unknowns.scales, trainer, is_last_word)
+
+
+def credited(finished: Fitted, by_networks: Fitted) -> Fitted:
+    """A classical finish under the name of the networks that led to it, or their own answer if it failed."""
+    if not np.isfinite(finished.estimate.end.cost):
+        return by_networks
+    return replace(finished, method=by_networks.method, training=by_networks.training)
