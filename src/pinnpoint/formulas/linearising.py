@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import sympy as sp
+from scipy.linalg import block_diag
 
 from pinnpoint.formulas.formula import Candidate
 from pinnpoint.formulas.surrogate import Surrogate
@@ -99,30 +100,24 @@ def along_trajectories(
     """
     model, calls = _perturbed(unknowns.problem.model, formulas)
     nudged = Unknowns(replace(unknowns.problem, model=model), unknowns.scales)
-    rows = np.zeros((sum(len(block.weights) for block in blocks), 1 + len(constants)))
+    own_rows: list[Floats] = []  # for each experiment: the residual, and its slopes by all the constants
     samples: dict[str, list[Floats]] = {name: [] for name in unknowns.problem.model.functions}
     responses: dict[str, list[Floats]] = {name: [] for name in samples}
-    row = 0
     for index, path in enumerate(paths):
         columns, own = unknowns.columns(index), [block for block in blocks if block.experiment == index]
-        values = np.append(constants[columns], np.zeros(len(calls)))
-        table, arguments = _sensitivities(
-            nudged, index, values, path, own, calls, pull / unknowns.scales.lengths[index][0]
-        )
-        here = slice(row, row := row + len(table))
-        rows[here, np.append(0, 1 + columns)] = table[:, : 1 + len(columns)]
-        for call, part, at in zip(
-            calls, np.split(table[:, 1 + len(columns) :], len(calls), axis=1), arguments, strict=True
-        ):
-            samples[call.name].append(at)
-            responses[call.name].append(np.pad(part, [(here.start, len(rows) - here.stop), (0, 0)]))
-    functions = {}
-    for name, parts in samples.items():
-        at = np.hstack(parts)
-        functions[name] = at, formulas.values(name, at), np.hstack(responses[name])
-    return Surrogate.of(rows[:, 0], constants, rows[:, 1:], _multipliers(unknowns), functions), float(
-        rows[:, 0] @ rows[:, 0]
-    )
+        values, decay = np.append(constants[columns], np.zeros(len(calls))), pull / unknowns.scales.lengths[index][0]
+        table, arguments = _sensitivities(nudged, index, values, path, own, calls, decay)
+        own_rows.append(np.zeros((len(table), 1 + len(constants))))
+        own_rows[-1][:, np.append(0, 1 + columns)] = table[:, : 1 + len(columns)]
+        parts = np.hsplit(table[:, 1 + len(columns) :], len(calls))
+        for name in samples:
+            uses = [k for k, call in enumerate(calls) if call.name == name]
+            samples[name] += [arguments[k] for k in uses]
+            responses[name].append(np.hstack([parts[k] for k in uses]))
+    rows, joined = np.vstack(own_rows), {name: np.hstack(parts) for name, parts in samples.items()}
+    functions = {name: (at, formulas.values(name, at), block_diag(*responses[name])) for name, at in joined.items()}
+    residual = rows[:, 0]
+    return Surrogate.of(residual, constants, rows[:, 1:], _multipliers(unknowns), functions), float(residual @ residual)
 
 
 def _perturbed(model: Model, formulas: Candidate) -> tuple[Model, list[Call]]:
@@ -151,11 +146,13 @@ def _sensitivities(
     system = first_order(model)
     assert system is not None
     observed = np.unique(np.concatenate([[experiment.start], *(b.series.points[:, 0] for b in blocks if b.series)]))
-    between = -(-STEPS // (len(observed) - 1))
+    steps = min(STEPS, max(STEPS // 4, 3 * STEPS // len(unknowns.problem.experiments)))
+    observed = np.unique(np.quantile(observed, np.linspace(0, 1, min(len(observed), 2 * steps)), method="nearest"))
+    between = -(-steps // (len(observed) - 1))
     times = np.interp(np.arange((len(observed) - 1) * between + 1) / between, np.arange(len(observed)), observed)
     trajectory, points, count = Trajectory(unknowns, index, system, 1e-6), times[:, None], len(system.variables)
     variables, fixed = path(system.variables, points), len(values) - len(calls)
-    raised = path([symbol(*_raised(v, system.axis)) for v in system.variables], points)
+    raised = path([symbol(name, axes + system.axis) for name, axes in map(unpack, system.variables)], points)
 
     def spread_out(table: Floats, step: int) -> Floats:
         """A table of slopes at one time, with each call's slope moved to that time's column."""
@@ -180,23 +177,18 @@ def _sensitivities(
     rows = []
     for block in blocks:
         assert block.series is not None
-        seen = np.searchsorted(observed, block.series.points[:, 0])
-        table = trajectory.table(
-            (model.quantities[block.name].expression,), block.series.points, variables[seen * between], values
+        quantity, series = (model.quantities[block.name].expression,), block.series
+        misfit = trajectory.table(quantity, series.points, path(system.variables, series.points), values)[:, 0, 0]
+        squares = (block.weights / (series.values if unknowns.problem.noise == "relative" else 1)) ** 2
+        # Observations are pooled at the nearest of the times, which bounds the rows however long the series.
+        nodes, nearest = np.unique(
+            np.searchsorted((observed[1:] + observed[:-1]) / 2, series.points[:, 0]), return_inverse=True
         )
-        own = np.vstack(
-            [t[:, 1 : 1 + count] @ states[k] + spread_out(t, k * between) for t, k in zip(table, seen, strict=True)]
-        )
-        own[:, 0] -= block.series.values
-        rows.append(
-            own * (block.weights / (block.series.values if unknowns.problem.noise == "relative" else 1))[:, None]
-        )
+        table = trajectory.table(quantity, points[nodes * between], variables[nodes * between], values)
+        table[:, 0, 0] = np.bincount(nearest, squares * (misfit - series.values)) / np.bincount(nearest, squares)
+        own = [t[:, 1 : 1 + count] @ states[k] + spread_out(t, k * between) for t, k in zip(table, nodes, strict=True)]
+        rows.append(np.vstack(own) * np.sqrt(np.bincount(nearest, squares))[:, None])
     return np.vstack(rows), [trajectory.table(call.arguments, points, variables, values)[..., 0].T for call in calls]
-
-
-def _raised(variable: sp.Symbol, axis: str) -> tuple[str, str]:
-    name, axes = unpack(variable)
-    return name, axes + axis
 
 
 def _multipliers(unknowns: Unknowns) -> Mask:

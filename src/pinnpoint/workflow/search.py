@@ -129,6 +129,7 @@ def _mirrors(shooter: Shooter, best: Iterate) -> list[Iterate]:
     objective, (lower, upper) = shooter.objective(first_levels(unknowns)), unknowns.bounds
     constants = [i for i, (parameter, owner) in enumerate(unknowns.entries) if owner is None and not parameter.initial]
     images = [best.x * np.where(np.arange(len(best.x)) == i, -1, 1) for i in constants]
+    images += [np.abs(best.x)] * int(np.sum(best.x < 0) > 1)
     for pair in combinations(constants, 2):
         images.append(best.x.copy())
         images[-1][[*pair]] = best.x[[*pair][::-1]]
