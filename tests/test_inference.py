@@ -139,3 +139,16 @@ def test_no_more_observations_than_unknowns_determines_nothing():
     assert result.status == "undetermined"
     assert values_of(result)["k"] == pytest.approx(np.log(2), rel=1e-5)
     assert result.parameters["k"].stderr is result.noise["u"] is None
+
+
+@pytest.mark.parametrize("keys", [{}, {"method": "pinn", "raw": True}], ids=str)
+def test_equations_with_no_finite_value_do_not_converge(keys):
+    assert pinnpoint.fit(["u_t = k*asin(u + 10)"], DECAY, **keys).status == "not_converged"
+
+
+def test_an_aliased_oscillation_is_not_taken_for_the_answer_or_a_rival():
+    times = np.arange(20.0)
+    data = {"t": times, "u": noisy(np.cos(0.6 * times), 0.05)}
+    result = pinnpoint.fit(["u_tt = -k*u"], data, parameters={"k": {"guess": (2 * np.pi + 0.6) ** 2}})
+    assert result.parameters["k"].value == pytest.approx(0.36, rel=0.02)
+    assert result.other_optima == []

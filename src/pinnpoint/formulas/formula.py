@@ -26,9 +26,6 @@ class Law:
     def function(self) -> Callable[..., list[Any]]:
         return compile_expressions([self.expression], [self.variables, self.inner], "numpy")
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in self.__dict__.items() if key != "function"}
-
 
 @dataclass(frozen=True)
 class Term:

@@ -18,7 +18,7 @@ from pinnpoint.objectives.objective import Objective
 from pinnpoint.objectives.unknowns import Unknowns
 from pinnpoint.optimise.cholesky import Factor
 from pinnpoint.optimise.jacobian import Jacobian
-from pinnpoint.optimise.levenberg import Iterate
+from pinnpoint.optimise.levenberg import MOST_DAMPING, Iterate
 
 FLAT = 1e-7  # a direction this much flatter than the steepest is lost in rounding
 NO_EFFECT = 1e-10  # of the signal
@@ -144,7 +144,8 @@ def _patch_factor(jacobian: Jacobian, damping: float) -> Factor:
         try:
             return Factor(gram, damping, 1e30 * (1e-30 + np.sum(jacobian.shared**2, axis=0)))
         except LinAlgError:
-            damping *= 30
+            if (damping := 30 * damping) > MOST_DAMPING:
+                raise
 
 
 def _invert(design: Floats, scale: Floats) -> tuple[Floats, Floats]:

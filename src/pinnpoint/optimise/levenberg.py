@@ -55,19 +55,21 @@ def minimise(
         now = Iterate(x, problem.residual(x), damping)
         costs = [now.cost]
         while now.steps < steps and np.isfinite(now.cost) and not now.settled and not enough(now):
-            now = step(problem, now)
+            if (following := step(problem, now)) is None:
+                break
+            now = following
             costs.append(now.cost)
             if len(costs) > patience and costs[-patience - 1] - now.cost <= tolerance * now.cost:
                 now = replace(now, settled=True)
     return now
 
 
-def step(problem: LeastSquares, now: Iterate) -> Iterate:
-    """One accepted step, or the same point marked as settled if no damping finds one."""
+def step(problem: LeastSquares, now: Iterate) -> Iterate | None:
+    """One accepted step, or the same point marked as settled if no damping finds one. None if slopes overflow."""
     jacobian = problem.jacobian(now.x)
     gram, gradient = jacobian.gram(), jacobian.transpose_dot(now.residual)
     if not np.isfinite(gradient).all():
-        return replace(now, steps=2**31)
+        return None
     lower, upper = problem.bounds
     shared, scale = slice(len(now.x) - len(lower), None), problem.scale(now.x)
     held = np.where(gradient[shared] > 0, now.x[shared] <= lower, now.x[shared] >= upper)

@@ -15,13 +15,18 @@ from pinnpoint.workflow.job import Job, credited
 from pinnpoint.workflow.search import search
 from pinnpoint.workflow.shooter import Shooter
 
+OVERFLOW = "The equations have no finite value on these data. Look for a division by zero, or give guesses or bounds."
+
 
 def fit_problem(problem: Problem, raw: bool, seed: int, progress: Progress) -> Result:
     with single_threaded_blas(), np.errstate(all="ignore"):
         progress("Surveying the data")
         job = Job(Unknowns(problem, find_scales(problem)), raw, np.random.default_rng(seed), progress)
-        fitted, discovery = find_functions(job) if problem.model.functions else (_estimate_constants(job), None)
-        return conclude(problem, fitted, progress, discovery)
+        try:
+            fitted, discovery = find_functions(job) if problem.model.functions else (_estimate_constants(job), None)
+            return conclude(problem, fitted, progress, discovery)
+        except np.linalg.LinAlgError:  # what an infinite value leads to, sooner or later
+            return Result("not_converged", OVERFLOW, warnings=[OVERFLOW])
 
 
 def _estimate_constants(job: Job) -> Fitted:
