@@ -1,34 +1,13 @@
 """95% intervals. Where the cost is not close to a parabola, as near a bound, they follow its profile instead."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from pinnpoint.inference.estimate import Estimate
 from pinnpoint.numerics import Floats
-from pinnpoint.objectives.objective import Objective
-from pinnpoint.optimise.jacobian import Jacobian
 from pinnpoint.optimise.levenberg import minimise
 
 NEAR_ENOUGH = 0.1  # the linear end stands if the profile puts it within this share
 FURTHEST = 30  # times the value or its natural size; an interval that goes on beyond is open
-
-
-@dataclass(frozen=True)
-class _Held:
-    """An objective with one unknown held at a value."""
-
-    objective: Objective
-    bounds: tuple[Floats, Floats]
-
-    def scale(self, x: Floats) -> Floats:
-        return self.objective.scale(x)
-
-    def residual(self, x: Floats) -> Floats:
-        return self.objective.residual(x)
-
-    def jacobian(self, x: Floats) -> Jacobian:
-        return self.objective.jacobian(x)
 
 
 def intervals(found: Estimate, profile: bool) -> Floats:
@@ -87,12 +66,10 @@ def _refit(
     found: Estimate, index: int, value: float, guesses: list[Floats], threshold: float, quick: bool
 ) -> tuple[Floats, float]:
     # The others may follow, but not to absurd sizes, at which almost anything can be made up for.
-    is_held, reach = (
-        np.arange(len(found.values)) == index,
-        FURTHEST * np.maximum(np.abs(found.values), found.unknowns.natural),
-    )
+    is_held = np.arange(len(found.values)) == index
+    reach = FURTHEST * np.maximum(np.abs(found.values), found.unknowns.natural)
     lower, upper = np.clip(found.unknowns.bounds, -reach, reach)
-    held = _Held(found.objective, (np.where(is_held, value, lower), np.where(is_held, value, upper)))
+    held = found.objective.confined(np.where(is_held, value, lower), np.where(is_held, value, upper))
     start = minimise(held, np.clip(guesses[0], *held.bounds), 0, 0)
     if quick and np.isfinite(start.cost):
         # One step with the derivatives of the optimum tells whether the valley is straight.

@@ -1,6 +1,7 @@
 """Residual blocks, and the sum of squares that joins those of all experiments."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -62,6 +63,12 @@ class Objective:
         self._columns = [unknowns.columns(experiment) for experiment in range(len(parts))]
         self._first_patch = np.cumsum([0, *(part.shape[0] for part in parts)])
         self._overlaps: list[Overlap] | None = None
+
+    def confined(self, lower: Floats, upper: Floats) -> "Objective":
+        """The same sum of squares with other bounds. Equal bounds hold an unknown still."""
+        other = copy(self)
+        other.bounds = lower, upper
+        return other
 
     def shared(self, x: Floats) -> Floats:
         return x[len(x) - len(self.unknowns) :]

@@ -90,8 +90,7 @@ class Trainer:
         """A few steps with the unknowns held. Freed at once, they would shrink to excuse the field's wrinkles."""
         if any(network.degree > 1 for network in networks.unknowns.networks.values()):
             return networks  # so many free terms make no guess worth holding
-        objective = networks.objective(self.rng)
-        objective.bounds = networks.shared, networks.shared
+        objective = networks.objective(self.rng).confined(networks.shared, networks.shared)
         return networks.trained(objective, 5, 1e-2, self.watch(networks, "Training")).networks
 
     def watch(self, networks: Networks, doing: str) -> Callable[[Iterate], bool]:
