@@ -15,7 +15,7 @@ from pinnpoint.formulas.surrogate import Surrogate
 from pinnpoint.model.formula_text import read_formula
 from pinnpoint.numerics import Floats
 from pinnpoint.problem.problem import Problem
-from pinnpoint.problem.spec import OPERATORS, Search
+from pinnpoint.problem.settings import OPERATORS, Search
 
 
 @dataclass(frozen=True, eq=False)

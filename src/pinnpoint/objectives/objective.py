@@ -82,6 +82,13 @@ class Objective:
         """Each block with its rows of an array."""
         return zip(self.blocks, cut(rows, (len(block.weights) for block in self.blocks)), strict=True)
 
+    def costs(self, residual: Floats) -> dict[str, float]:
+        """The sum of squares of each kind of row."""
+        costs: dict[str, float] = {}
+        for block, rows in self.split(residual):
+            costs[block.kind] = costs.get(block.kind, 0.0) + float(rows @ rows)
+        return costs
+
     def scale(self, x: Floats) -> Floats:
         return self.unknowns.scale(self.shared(x))
 

@@ -14,7 +14,7 @@ from pinnpoint.model.grammar import Line
 from pinnpoint.model.model import Condition, Model, Parameter
 from pinnpoint.model.translation import normal
 from pinnpoint.numerics import Floats
-from pinnpoint.problem.spec import Search, Training
+from pinnpoint.problem.settings import Search, Training
 
 START = math.inf  # as a condition's time: whenever its experiment starts
 

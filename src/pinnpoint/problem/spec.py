@@ -4,7 +4,6 @@ import math
 import re
 import tomllib
 from collections.abc import Mapping
-from itertools import pairwise
 from pathlib import Path
 from types import UnionType
 from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
@@ -13,19 +12,8 @@ import msgspec
 from msgspec import Meta
 
 from pinnpoint.errors import InputError, suggest
+from pinnpoint.problem.settings import Search, Table, Training, check_choice, check_search, check_training
 
-METHODS = ("auto", "pinn", "fbpinn", "xpinn")
-ENFORCEMENTS = ("soft", "hard")
-OPERATORS = ("+", "*", "/", "^", "exp", "log", "sqrt", "sin", "cos", "tanh", "abs")
-MAX_PATCHES = 256
-MAX_WEIGHTS = 5000  # between one network's hidden layers. Training holds a square matrix of that side for each patch
-MAX_MATRIX_ENTRIES = 250_000_000
-
-_APPLIES_TO = {
-    "patches": ("fbpinn", "xpinn"),
-    "overlap": ("fbpinn",),
-    **dict.fromkeys(("layers", "conditions", "physics_weight"), METHODS[1:]),
-}
 _KINDS = {
     "str": "text",
     "int": "a whole number",
@@ -37,11 +25,6 @@ _KINDS = {
 _ADVICE = {"training.conditions": ' It is "soft" or "hard"; the conditions themselves belong above the first [table].'}
 
 Column = str | int
-Count = Annotated[int, Meta(ge=1, le=MAX_PATCHES)]
-
-
-class Table(msgspec.Struct, frozen=True, kw_only=True):
-    """A table of the problem file."""
 
 
 class Bounds(Table, frozen=True):
@@ -59,22 +42,6 @@ class Data(Table, frozen=True):
     each: Column | list[Column] = []
     experiments: Column | list[Column] = []
     axes: list[str] | None = None
-
-
-class Training(Table, frozen=True):
-    method: str = "auto"
-    patches: Count | Annotated[dict[str, Count], Meta(min_length=1)] | None = None
-    overlap: Annotated[float, Meta(gt=1, le=4)] | None = None
-    layers: Annotated[list[Annotated[int, Meta(ge=1, le=64)]], Meta(min_length=1, max_length=8)] | None = None
-    conditions: str = "soft"
-    whole_field: bool = False
-    physics_weight: Annotated[float, Meta(gt=0, le=1e6)] | None = None
-
-
-class Search(Table, frozen=True):
-    degree: Annotated[int, Meta(ge=0, le=9)] | None = None
-    operators: list[str] = []
-    terms: Annotated[list[str], Meta(max_length=100)] = []
 
 
 class Spec(Table, frozen=True):
@@ -114,21 +81,16 @@ def check(keys: Mapping[str, Any]) -> Spec:
     if isinstance(keys.get("data"), str):
         raise InputError('data is a table. Write [data], and under it file = "...".')
     spec: Spec = _convert(keys, Spec, "")
-    _check_training(spec.training)
+    check_training(spec.training)
     if isinstance(spec.data.noise, str):
-        _check_choice("data.noise", spec.data.noise, ("separate", "shared", "relative"))
+        check_choice("data.noise", spec.data.noise, ("separate", "shared", "relative"))
     if spec.data.file is None:
         raise InputError("No data are named. Set 'file' under [data]. Solving without data is not supported.")
     for axis, (low, high) in spec.domain.items():
         if not (math.isfinite(high - low) and low < high):
             raise InputError(f"domain.{axis} = [{low:g}, {high:g}] must be two finite numbers, the lower first.")
     for name, search in spec.functions.items():
-        for operator in search.operators:
-            _check_choice(f"functions.{name}.operators", operator, (*OPERATORS, "-"))
-        if search.terms and (search.operators or search.degree is not None):
-            raise InputError(
-                f"functions.{name}.terms is the whole list, so 'operators' and 'degree' cannot go with it."
-            )
+        check_search(name, search)
     for name, value in spec.parameters.items():
         _check_parameter(name, value)
         if isinstance(value, Bounds) and value.each and not (spec.data.experiments or spec.data.each):
@@ -164,32 +126,6 @@ def _check_key(key: object, table: type[Table], label: str) -> None:
         home = next((place for place, other in homes.items() if key in other.__struct_fields__), None)
         hint = f"It belongs {home}." if home else suggest(str(key), table.__struct_fields__, "keys")
         raise InputError(f"Unknown key '{key}' in {label}. {hint}")
-
-
-def _check_training(training: Training) -> None:
-    _check_choice("training.method", training.method, METHODS)
-    _check_choice("training.conditions", training.conditions, ENFORCEMENTS)
-    for key, methods in _APPLIES_TO.items():
-        if getattr(training, key) != getattr(Training(), key) and training.method not in methods:
-            choices = " or ".join(f'"{method}"' for method in methods)
-            raise InputError(
-                f'training.{key} does not apply to method "{training.method}". '
-                f"Set method to {choices}, or remove {key}."
-            )
-    patches = math.prod(training.patches.values()) if isinstance(training.patches, dict) else training.patches or 1
-    if patches > MAX_PATCHES:
-        raise InputError(f"training.patches asks for {patches:,} patches; the limit is {MAX_PATCHES}.")
-    weights = sum(a * b for a, b in pairwise(training.layers or ()))
-    if weights > (most := min(MAX_WEIGHTS, math.isqrt(MAX_MATRIX_ENTRIES // patches))):
-        raise InputError(
-            f"training.layers asks for {weights:,} weights in each network; the limit here is {most:,}. "
-            "Two layers of 12 to 24 are usual."
-        )
-
-
-def _check_choice(key: str, value: str, choices: tuple[str, ...]) -> None:
-    if value not in choices:
-        raise InputError(f"{key} cannot be '{value}'. {suggest(value, choices, 'choices')}")
 
 
 def _check_parameter(name: str, value: float | Bounds) -> None:

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from pinnpoint.errors import InputError
 from pinnpoint.numerics import Floats
+from pinnpoint.objectives.objective import Objective
 from pinnpoint.results.prediction import Predictor
 
 if TYPE_CHECKING:
@@ -79,6 +80,9 @@ class Result:
     group: dict[str, Any] | None = None  # of a member of `groups`: the values of the columns that define it
     groups: list["Result"] = field(default_factory=list)
     _predictor: Predictor | None = field(default=None, repr=False, compare=False)
+    _history: dict[str, list[float]] = field(default_factory=dict, repr=False, compare=False)
+    # The loss and where it was least. Only the process that fitted has them.
+    _optimum: tuple[Objective, Floats] | None = field(default=None, repr=False, compare=False)
 
     def predict(self, *, band: bool = False, **coordinates: ArrayLike) -> dict[str, Floats]:
         """The states and derived quantities at some points, whose coordinates broadcast against each other.

@@ -9,7 +9,8 @@ import numpy as np
 
 from pinnpoint.errors import InputError, suggest
 from pinnpoint.problem.assembly import Study, assemble
-from pinnpoint.problem.spec import ENFORCEMENTS, Data, Spec, Training, check, read_keys
+from pinnpoint.problem.settings import ENFORCEMENTS, Training
+from pinnpoint.problem.spec import Data, Spec, check, read_keys
 
 if TYPE_CHECKING:
     from pinnpoint.results.result import Result

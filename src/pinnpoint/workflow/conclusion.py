@@ -67,6 +67,8 @@ def conclude(problem: Problem, fitted: Fitted, progress: Progress, discovery: Di
         combinations=findings.combinations,
         other_optima=findings.rivals,
         training=fitted.training or None,
+        _history=fitted.history,
+        _optimum=(found.objective, found.end.x),
     )
     if len(experiments) == 1:
         return replace(result, _predictor=predictors[0])

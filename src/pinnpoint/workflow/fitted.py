@@ -21,6 +21,7 @@ class Fitted:
     is_tamed: bool = False  # moderate values were preferred to the very best
     others: tuple[Floats, ...] = ()  # where other starts ended, if nearly as well
     training: dict[str, Any] = field(default_factory=dict)  # what the networks were like, for the record
+    history: dict[str, list[float]] = field(default_factory=dict)  # of the training: "step", and each kind of term
 
 
 @dataclass(frozen=True, eq=False)

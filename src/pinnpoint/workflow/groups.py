@@ -69,7 +69,7 @@ def _fit_groups(study: Study, raw: bool, seed: int, progress: Progress) -> list[
 def _fit_group(problem: Problem | InputError, raw: bool, seed: int) -> Result:
     if isinstance(problem, InputError):
         return Result("not_converged", str(problem), warnings=[str(problem)])
-    return fit_problem(problem, raw, seed, lambda _: None)
+    return replace(fit_problem(problem, raw, seed, lambda _: None), _optimum=None)
 
 
 def _gathered(groups: list[Result]) -> Result:

@@ -48,4 +48,4 @@ def credited(finished: Fitted, by_networks: Fitted) -> Fitted:
     """A classical finish under the name of the networks that led to it, or their own answer if it failed."""
     if not np.isfinite(finished.estimate.end.cost):
         return by_networks
-    return replace(finished, method=by_networks.method, training=by_networks.training)
+    return replace(finished, method=by_networks.method, training=by_networks.training, history=by_networks.history)

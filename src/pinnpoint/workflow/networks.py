@@ -14,6 +14,8 @@ from pinnpoint.objectives.terms import Sampler, data_term
 from pinnpoint.objectives.unknowns import Unknowns
 from pinnpoint.optimise.levenberg import Iterate, minimise
 
+Watcher = Callable[[Objective, Iterate], bool]  # sees each step, and says whether to stop
+
 
 @dataclass(frozen=True, eq=False)
 class Networks:
@@ -60,8 +62,8 @@ class Networks:
             parts.append(Collocation(solution, terms))
         return Objective(parts, self.unknowns)
 
-    def trained(self, objective: Objective, steps: int, tolerance: float, enough: Callable[[Iterate], bool]) -> "Stage":
-        end = minimise(objective, self.x, steps, tolerance, self.damping, patience=3, enough=enough)
+    def trained(self, objective: Objective, steps: int, tolerance: float, enough: Watcher) -> "Stage":
+        end = minimise(objective, self.x, steps, tolerance, self.damping, 3, lambda now: enough(objective, now))
         solutions = (replace(s, weights=w) for s, w in zip(self.solutions, objective.weights(end.x), strict=True))
         moved = replace(self, solutions=tuple(solutions), damping=min(end.damping * 10, 1e-3))
         return Stage(moved.with_unknowns(self.unknowns, objective.shared(end.x)), objective, end)
@@ -85,4 +87,4 @@ class Stage:
     end: Iterate
 
     def cost(self, *kinds: str) -> float:
-        return sum(float(rows @ rows) for block, rows in self.objective.split(self.end.residual) if block.kind in kinds)
+        return sum(cost for kind, cost in self.objective.costs(self.end.residual).items() if kind in kinds)

@@ -1,6 +1,5 @@
 """Networks to start from: a smooth fit of the data alone, and the unknowns that its derivatives suggest."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -13,11 +12,10 @@ from pinnpoint.objectives.collocation import NetworkSolution
 from pinnpoint.objectives.matching import Matching, Probes
 from pinnpoint.objectives.noise import first_levels, noise_cost
 from pinnpoint.objectives.unknowns import Unknowns
-from pinnpoint.optimise.levenberg import Iterate
 from pinnpoint.problem.problem import Problem
 from pinnpoint.problem.scales import Scales
 from pinnpoint.workflow.layout import choose_perceptron, lay_out, scaled_field, within
-from pinnpoint.workflow.networks import Networks, Stage
+from pinnpoint.workflow.networks import Networks, Stage, Watcher
 
 
 def untrained(problem: Problem, scales: Scales, method: str, rng: np.random.Generator) -> Networks:
@@ -54,11 +52,11 @@ def with_function_networks(networks: Networks, rng: np.random.Generator, trained
     return networks.with_unknowns(unknowns, unknowns.draw(rng, 0))
 
 
-def smoothed(networks: Networks, rng: np.random.Generator, watch: Callable[[Iterate], bool]) -> Stage:
+def smoothed(networks: Networks, rng: np.random.Generator, watch: Watcher) -> Stage:
     """Fit the data alone, and stop at the noise: beyond it the derivatives only get worse."""
     objective = networks.objective(rng)
     floor = noise_cost(networks.unknowns, objective.blocks)
-    return networks.trained(objective, 12, 0.1, lambda now: watch(now) or now.cost < floor)
+    return networks.trained(objective, 12, 0.1, lambda _, now: watch(objective, now) or now.cost < floor)
 
 
 def matching(networks: Networks) -> list[Matching]:

@@ -6,7 +6,7 @@ answer, so the weight rises only while noise is what limits the fit, and capacit
 """
 
 import logging
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,10 +14,11 @@ import numpy as np
 
 from pinnpoint.inference.estimate import estimate
 from pinnpoint.inference.misfit import measure_misfit
+from pinnpoint.objectives.objective import Objective
 from pinnpoint.optimise.levenberg import Iterate
 from pinnpoint.workflow.evidence import Evidence, interface_jump, weigh
 from pinnpoint.workflow.fitted import Fitted, Progress
-from pinnpoint.workflow.networks import Networks, Stage
+from pinnpoint.workflow.networks import Networks, Stage, Watcher
 from pinnpoint.workflow.refinement import refined
 from pinnpoint.workflow.trust import trust_by_time
 
@@ -43,6 +44,7 @@ class Trainer:
         """`precision` is the relative error that the networks themselves may add to the answer."""
         self.method, self.precision, self.rng, self.progress = method, precision, rng, progress
         self.spent, self.steps = 0.0, 0
+        self._history: list[dict[str, float]] = []
         self._too_firm = np.inf  # a physics weight that has proved too high
         self._before_refining = np.inf  # the physics cost of a patch; zero once refining has stopped paying
 
@@ -84,7 +86,8 @@ class Trainer:
                 "Fit a smaller [domain], or give guesses under [parameters]."
             )
         found, record = found.shifted(evidence.drift), self._record(trained, evidence.defect)
-        return Trained(trained, Fitted(self.method, found, trained.solutions, shortfall, training=record))
+        fitted = Fitted(self.method, found, trained.solutions, shortfall, training=record, history=self.history)
+        return Trained(trained, fitted)
 
     def iron(self, networks: Networks) -> Networks:
         """A few steps with the unknowns held. Freed at once, they would shrink to excuse the field's wrinkles."""
@@ -93,17 +96,27 @@ class Trainer:
         objective = networks.objective(self.rng).confined(networks.shared, networks.shared)
         return networks.trained(objective, 5, 1e-2, self.watch(networks, "Training")).networks
 
-    def watch(self, networks: Networks, doing: str) -> Callable[[Iterate], bool]:
+    def watch(self, networks: Networks, doing: str) -> Watcher:
         """Counts and reports each step."""
         cost = networks.patches * (networks.solutions[0].weights.shape[1] / 350) ** 2
         patches = f"{networks.patches} {'patches' if networks.patches > 1 else 'patch'}"
 
-        def watcher(now: Iterate) -> bool:
+        def watcher(objective: Objective, now: Iterate) -> bool:
             self.spent, self.steps = self.spent + cost, self.steps + 1
+            self.record(self.steps, objective.costs(now.residual))
             self.progress(f"{doing}: {patches}, step {self.steps}, loss {now.cost:.2e}")
             return False
 
         return watcher
+
+    def record(self, step: int, costs: Mapping[str, float]) -> None:
+        self._history.append({"step": step, **costs})
+
+    @property
+    def history(self) -> dict[str, list[float]]:
+        """Each kind of term's cost at each step. NaN where it was not part of the loss."""
+        names = dict.fromkeys(name for row in self._history for name in row)
+        return {name: [row.get(name, np.nan) for row in self._history] for name in names}
 
     def _next(self, evidence: Evidence) -> Networks | None:
         """The networks as they should enter the next stage, or None to stop."""
