@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pinnpoint.data.columns import Column, as_cells, select_rows
-from pinnpoint.data.source import Key, Selection, position, tidy
+from pinnpoint.data.source import EVERYTHING, Key, Scope, Selection, position, tidy
 from pinnpoint.errors import InputError, suggest
 
 Shape = tuple[int, ...]
@@ -37,6 +37,7 @@ class Arrays:
         where: Mapping[str, object],
         axes: Sequence[str] | None,
         labels: Sequence[str] = (),
+        scope: Scope = EVERYTHING,
     ) -> Selection:
         arrays = {name: self._array(name) for name in [*coordinates.values(), *values, *where, *labels]}
         order = [self._axis(axis, coordinates) for axis in axes or ()]

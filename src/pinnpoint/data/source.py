@@ -39,6 +39,20 @@ class Selection:
     lines: Ints | None  # each row's line in the file, where there is one
     notes: tuple[str, ...]  # things to tell the user
     labels: dict[str, NDArray[Any]] = field(default_factory=dict)  # by column name: numbers, text or None
+    unread: int = 0  # the rows of a large grid that lie outside the block that was read
+    spans: dict[str, tuple[float, float]] = field(default_factory=dict)  # each coordinate's range, with those rows
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What decides how much of a large grid is read."""
+
+    domain: Mapping[str, Any] = field(default_factory=dict)  # the stated range of some coordinates
+    places: Sequence[Mapping[str, float]] = ()  # where conditions take their values from the data
+    whole: bool = False
+
+
+EVERYTHING = Scope(whole=True)
 
 
 class Source(Protocol):
@@ -58,12 +72,13 @@ class Source(Protocol):
         where: Mapping[str, object],
         axes: Sequence[str] | None,
         labels: Sequence[str] = (),
+        scope: Scope = EVERYTHING,
     ) -> Selection:
         """One row for each observation that matches `where`. `axes` orders the axes of gridded arrays."""
         ...
 
 
-def open_source(data: object, hints: Collection[str]) -> Source:
+def open_source(data: object, hints: Collection[str], sheet: str | int | None = None) -> Source:
     """Open a path, DataFrame, xarray Dataset or dict. `hints` are names that a table's header may hold."""
     from pinnpoint.data import arrays, tables  # here, because both import this module
 

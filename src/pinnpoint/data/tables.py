@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from pinnpoint.data.columns import NUMBER, Column, as_cells, select_rows, shows_decimal_comma
 from pinnpoint.data.header import HEAD, Layout, find_layout, is_comment, split
-from pinnpoint.data.source import Key, Selection, position, tidy
+from pinnpoint.data.source import EVERYTHING, Key, Scope, Selection, position, tidy
 from pinnpoint.errors import InputError
 from pinnpoint.numerics import Ints
 
@@ -37,6 +37,7 @@ class Table:
         where: Mapping[str, object],
         axes: Sequence[str] | None,
         labels: Sequence[str] = (),
+        scope: Scope = EVERYTHING,
     ) -> Selection:
         cells = {name: self.cells(self._index(name)) for name in [*coordinates.values(), *values, *where, *labels]}
         text = (cells[name][:HEAD] for name in [*coordinates.values(), *values] if cells[name].dtype.kind == "O")
