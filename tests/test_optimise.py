@@ -6,6 +6,7 @@ import pytest
 from helpers import random_networks
 
 from pinnpoint.networks import kernels
+from pinnpoint.objectives import collocation
 from pinnpoint.optimise.cholesky import Factor
 from pinnpoint.optimise.jacobian import Jacobian
 from pinnpoint.optimise.levenberg import minimise
@@ -58,6 +59,17 @@ def test_block_step_equals_the_dense_levenberg_marquardt_step(linearised, on_cpu
     np.testing.assert_allclose(step, expected, atol=1e-8 * np.abs(expected).max())
 
 
+def test_a_damped_step_in_single_precision_is_nearly_the_same(linearised, monkeypatch):
+    objective, x, _ = linearised
+    monkeypatch.setattr(collocation, "WORTH_SINGLE", 0)
+    steps, residual = [], objective.residual(x)
+    for damping, precision in ((0.0, np.float64), (1.0, np.float32)):
+        jacobian = objective.jacobian(x, damping)
+        assert jacobian.precision == precision
+        steps.append(Factor(jacobian.gram(), 1.0, objective.scale(x) ** -2).solve(jacobian.transpose_dot(residual)))
+    np.testing.assert_allclose(*steps, atol=1e-3 * np.abs(steps[0]).max())
+
+
 def test_response_leaves_the_schur_complement(linearised):
     objective, x, _ = linearised
     jacobian, count = objective.jacobian(x), len(objective.unknowns)
@@ -79,7 +91,7 @@ class Rosenbrock:
     def residual(self, x):
         return np.array([10 * (x[1] - x[0] ** 2), 1 - x[0]])
 
-    def jacobian(self, x):
+    def jacobian(self, x, damping):
         return Jacobian(np.array([[-20 * x[0], 10], [-1, 0]]))
 
 

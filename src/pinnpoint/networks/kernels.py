@@ -21,7 +21,7 @@ def on_cpu() -> bool:
 def batched(function: Kernel, batch: int) -> Kernel:
     """Compile a function of common values and of one point's values, to run over any number of points.
 
-    On a CPU the result is a NumPy array. On an accelerator it stays there.
+    It works in the precision of the common values. On a CPU the result is a NumPy array; on an accelerator it stays.
     """
     compiled = jax.jit(lambda common, *columns: jax.vmap(lambda *point: function(common, *point))(*columns))
 
@@ -29,7 +29,7 @@ def batched(function: Kernel, batch: int) -> Kernel:
         count, parts = len(columns[0]), []
         xp, size = (np, batch) if on_cpu() else (jnp, 16 * batch)
         # 64-bit floats are switched on for this thread and this call only, so the caller's program is left as it is.
-        with jax.enable_x64(True):
+        with jax.enable_x64(common.dtype == np.float64):
             on_device = jnp.asarray(common)
             for start in range(0, count, size):
                 rows = slice(start, start + size) if start + size <= count else np.arange(start, start + size) % count

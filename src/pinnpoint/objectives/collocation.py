@@ -24,6 +24,9 @@ from pinnpoint.optimise.jacobian import Piece
 from pinnpoint.problem.problem import Experiment
 from pinnpoint.threads import spread
 
+SINGLE = 3e-8  # the rounding of a 32-bit Gram matrix, as a share of its trace
+WORTH_SINGLE = 200  # weights in a patch; fewer do not repay another compilation
+
 
 @dataclass(frozen=True, eq=False)
 class Sites:
@@ -158,8 +161,17 @@ class Collocation:
                 residual[side.rows] += side.sign * side.block.weights * table[:, 0]
         return residual
 
-    def jacobian(self, weights: Floats, shared: Floats) -> tuple[Floats, list[Piece]]:
-        dense, pieces = np.zeros((self._count, len(shared))), []
+    def jacobian(self, weights: Floats, shared: Floats, damping: float) -> tuple[Floats, list[Piece]]:
+        """In 32-bit floats, at twice the speed, where the damping would drown their rounding."""
+        if damping > SINGLE * 10 and weights.shape[1] > WORTH_SINGLE:
+            dense, pieces = self._jacobian(weights, shared, np.float32)
+            traces = np.bincount([p.patch for p in pieces], [float((p.matrix[::8] ** 2).sum()) * 8 for p in pieces])
+            if damping > SINGLE * traces.max():
+                return dense, pieces
+        return self._jacobian(weights, shared, np.float64)
+
+    def _jacobian(self, weights: Floats, shared: Floats, precision: type) -> tuple[Floats, list[Piece]]:
+        dense, pieces, rounded = np.zeros((self._count, len(shared))), [], weights.astype(precision)
         for group in self._groups:
             stencil, states = group.by_row, self._field.gains.shape[1]
             cotangents, start = np.zeros((stencil.count, len(stencil.derivatives) * states)), 0
@@ -168,7 +180,7 @@ class Collocation:
                 cotangents[start : start + len(table), side.entries] = slopes[:, : len(side.entries)]
                 dense[side.rows] += slopes[:, len(side.entries) :]
                 start += len(table)
-            matrices = self._field.gradients(weights, stencil, cotangents.reshape(stencil.count, -1, states))
+            matrices = self._field.gradients(rounded, stencil, cotangents.reshape(stencil.count, -1, states))
             pieces += [Piece(s.patch, group.rows[s.sites], m) for s, m in zip(stencil.shares, matrices, strict=True)]
         return dense, pieces
 

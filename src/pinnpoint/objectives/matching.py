@@ -86,7 +86,7 @@ class Matching:
         values = (where.rows(pointwise(field, known, shared)[:, 0]) for pointwise, field, known, where in self._terms)
         return np.concatenate([[], *(block.weights * v for block, v in zip(self.blocks, values, strict=True))])
 
-    def jacobian(self, weights: Floats, shared: Floats) -> tuple[Floats, list[Piece]]:
+    def jacobian(self, weights: Floats, shared: Floats, damping: float) -> tuple[Floats, list[Piece]]:
         base, steps = self.residual(weights, shared), 1e-7 * np.maximum(np.abs(shared), self._floor)
         moved = np.array([self.residual(weights, shared + change) for change in np.diag(steps)])
         return (moved - base).T / steps, []

@@ -50,7 +50,7 @@ class Part(Protocol):
 
     def residual(self, weights: Floats, shared: Floats) -> Floats: ...
 
-    def jacobian(self, weights: Floats, shared: Floats) -> tuple[Floats, list[Piece]]: ...
+    def jacobian(self, weights: Floats, shared: Floats, damping: float) -> tuple[Floats, list[Piece]]: ...
 
 
 class Objective:
@@ -95,11 +95,11 @@ class Objective:
     def residual(self, x: Floats) -> Floats:
         return np.concatenate([part.residual(*view) for part, view in zip(self.parts, self.views(x), strict=True)])
 
-    def jacobian(self, x: Floats) -> Jacobian:
+    def jacobian(self, x: Floats, damping: float = 0.0) -> Jacobian:
         shared = np.zeros((sum(len(block.weights) for block in self.blocks), len(self.unknowns)))
         pieces, row = [], 0
         for index, (part, view) in enumerate(zip(self.parts, self.views(x), strict=True)):
-            dense, own = part.jacobian(*view)
+            dense, own = part.jacobian(*view, damping)
             shared[row : row + len(dense), self._columns[index]] = dense
             pieces += [Piece(int(p.patch + self._first_patch[index]), p.rows + row, p.matrix) for p in own]
             row += len(dense)

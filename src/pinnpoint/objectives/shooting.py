@@ -27,7 +27,7 @@ class Shooting:
     def residual(self, weights: Floats, shared: Floats) -> Floats:
         return self._rows(shared, slopes=False)[:, 0]
 
-    def jacobian(self, weights: Floats, shared: Floats) -> tuple[Floats, list[Piece]]:
+    def jacobian(self, weights: Floats, shared: Floats, damping: float) -> tuple[Floats, list[Piece]]:
         return self._rows(shared, slopes=True)[:, 1:], []
 
     def _rows(self, constants: Floats, slopes: bool) -> Floats:

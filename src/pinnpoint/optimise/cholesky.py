@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 import numpy as np
-from scipy.linalg import LinAlgError, blas, lapack
+from scipy.linalg import LinAlgError, get_blas_funcs, get_lapack_funcs
 
 from pinnpoint.numerics import Floats, cut
 from pinnpoint.threads import spread
@@ -38,10 +38,11 @@ class Factor:
     def _eliminate(self, node: int, later: list[int], damping: Floats | float) -> None:
         blocks, pivot = self._blocks, self._blocks[node, node]
         pivot[np.diag_indices(len(pivot))] += damping
-        if lapack.dpotrf(pivot, lower=1, overwrite_a=1, clean=0)[1]:
+        if get_lapack_funcs("potrf", [pivot])(pivot, lower=1, overwrite_a=1, clean=0)[1]:
             raise LinAlgError
         for i in later:
-            blocks[i, node] = blas.dtrsm(1.0, pivot, blocks[i, node], side=1, lower=1, trans_a=1, overwrite_b=1)
+            divide = get_blas_funcs("trsm", [blocks[i, node]])
+            blocks[i, node] = divide(1.0, pivot, blocks[i, node], side=1, lower=1, trans_a=1, overwrite_b=1)
 
         def update(pair: tuple[int, int]) -> Floats:
             product = (blocks[pair[1], node] @ blocks[pair[0], node].T).T
@@ -53,7 +54,7 @@ class Factor:
     def solve(self, vector: Floats) -> Floats:
         parts = cut(vector.copy(), [*[self._size] * self._last, self._shared])
         for node, later in self._order:
-            parts[node] = lapack.dtrtrs(self._blocks[node, node], parts[node], lower=1)[0]
+            parts[node] = _divided(self._blocks[node, node], parts[node], 0)
             for i in later:
                 parts[i] -= self._blocks[i, node] @ parts[node]
         return self._back_substitute(parts, self._order)
@@ -66,8 +67,12 @@ class Factor:
     def _back_substitute(self, parts: list[Floats], order: list[tuple[int, list[int]]]) -> Floats:
         for node, later in reversed(order):
             rest = parts[node] - sum(self._blocks[i, node].T @ parts[i] for i in later)
-            parts[node] = lapack.dtrtrs(self._blocks[node, node], rest, lower=1, trans=1)[0]
+            parts[node] = _divided(self._blocks[node, node], rest, 1)
         return np.concatenate(parts)
+
+
+def _divided(pivot: Floats, part: Floats, transposed: int) -> Floats:
+    return get_lapack_funcs("trtrs", [pivot])(pivot, part, lower=1, trans=transposed)[0]
 
 
 @lru_cache(maxsize=8)

@@ -54,17 +54,23 @@ class Jacobian:
     patches: int = 0
     size: int = 0  # weights in a patch
 
+    @property
+    def precision(self) -> Any:
+        """Of the pieces. Whatever they multiply is rounded to it, or they would be copied."""
+        return self.pieces[0].matrix.dtype if self.pieces else float
+
     def dot(self, step: Floats) -> Floats:
         """J v, for a vector or for several as columns."""
-        local = step[: self.patches * self.size].reshape(self.patches, self.size, *step.shape[1:])
-        result = self.shared @ step[self.patches * self.size :]
+        count = self.patches * self.size
+        local = step[:count].reshape(self.patches, self.size, *step.shape[1:]).astype(self.precision)
+        result = self.shared @ step[count:]
         for piece, part in zip(self.pieces, self._each(lambda p: p.matrix @ local[p.patch], self.pieces), strict=True):
             result[piece.rows] += part
         return result
 
     def transpose_dot(self, rows: Floats) -> Floats:
-        local = np.zeros((self.patches, self.size, *rows.shape[1:]))
-        for piece, part in zip(self.pieces, self._each(lambda p: p.matrix.T @ rows[p.rows], self.pieces), strict=True):
+        local, own = np.zeros((self.patches, self.size, *rows.shape[1:])), rows.astype(self.precision)
+        for piece, part in zip(self.pieces, self._each(lambda p: p.matrix.T @ own[p.rows], self.pieces), strict=True):
             local[piece.patch] += part
         return np.concatenate([local.reshape(-1, *rows.shape[1:]), self.shared.T @ rows])
 
@@ -72,7 +78,7 @@ class Jacobian:
         """The non-zero blocks (i, j) of JᵀJ with i <= j. The shared unknowns are the last block."""
         last, pieces = self.patches, self.pieces
         blocks: dict[tuple[int, int], Floats] = {}
-        blocks |= {(patch, patch): np.zeros((self.size, self.size)) for patch in range(last)}
+        blocks |= {(patch, patch): np.zeros((self.size, self.size), self.precision) for patch in range(last)}
         blocks |= {(patch, last): np.zeros((self.size, self.shared.shape[1])) for patch in range(last)}
         blocks[last, last] = self.shared.T @ self.shared
 
@@ -82,8 +88,11 @@ class Jacobian:
 
         for piece, product in zip(pieces, self._each(lambda p: p.matrix.T @ p.matrix, pieces), strict=True):
             blocks[piece.patch, piece.patch] += product
-        for piece, product in zip(pieces, self._each(lambda p: p.matrix.T @ self.shared[p.rows], pieces), strict=True):
-            blocks[piece.patch, last] += product
+        # Constants may be of any size, so their columns are scaled before they are rounded.
+        norms = np.sqrt(np.diag(blocks[last, last])) + 1e-300
+        shared = (self.shared / norms).astype(self.precision)
+        for piece, product in zip(pieces, self._each(lambda p: p.matrix.T @ shared[p.rows], pieces), strict=True):
+            blocks[piece.patch, last] += product * norms
         between: dict[tuple[int, int], list[Overlap]] = {}
         for overlap in self.overlaps:
             between.setdefault((pieces[overlap.first].patch, pieces[overlap.second].patch), []).append(overlap)

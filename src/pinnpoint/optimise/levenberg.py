@@ -25,7 +25,8 @@ class LeastSquares(Protocol):
 
     def residual(self, x: Floats) -> Floats: ...
 
-    def jacobian(self, x: Floats) -> Jacobian: ...
+    def jacobian(self, x: Floats, damping: float) -> Jacobian:
+        """The more damping it will be used with, the less precise it need be."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +67,7 @@ def minimise(
 
 def step(problem: LeastSquares, now: Iterate) -> Iterate | None:
     """One accepted step, or the same point marked as settled if no damping finds one. None if slopes overflow."""
-    jacobian = problem.jacobian(now.x)
+    jacobian = problem.jacobian(now.x, now.damping)
     gram, gradient = jacobian.gram(), jacobian.transpose_dot(now.residual)
     if not np.isfinite(gradient).all():
         return None

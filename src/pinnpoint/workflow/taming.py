@@ -34,7 +34,7 @@ class _Restrained:
     def residual(self, x: Floats) -> Floats:
         return np.append(self.objective.residual(x), self.strength * np.arcsinh(x / self.objective.unknowns.natural))
 
-    def jacobian(self, x: Floats) -> Jacobian:
+    def jacobian(self, x: Floats, damping: float) -> Jacobian:
         own = np.diag(self.strength / np.hypot(x, self.objective.unknowns.natural))
         return Jacobian(np.vstack([self.objective.jacobian(x).shared, own]))
 

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from pinnpoint.data.domain import Box
 from pinnpoint.inference.estimate import estimate
 from pinnpoint.inference.misfit import measure_misfit
 from pinnpoint.objectives.objective import Objective
@@ -158,11 +159,16 @@ class Trainer:
 
     def _record(self, networks: Networks, defect: float) -> dict[str, Any]:
         first, model = networks.solutions[0], networks.unknowns.problem.model
-        region = zip(model.coordinates, first.region.low.tolist(), first.region.high.tolist(), strict=True)
+        cover = first.field.cover
+
+        def ranges(box: Box) -> dict[str, list[float]]:
+            return dict(zip(model.coordinates, np.column_stack([box.low, box.high]).tolist(), strict=True))
+
         return {
             "patches": networks.patches,
             "layers": list(first.field.perceptron.widths[1:-1]),
-            "region": {axis: [low, high] for axis, low, high in region},
+            "region": ranges(first.region),
+            "layout": [ranges(cover.support(patch)) for patch in range(len(cover))],
             "physics_weight": networks.physics_weight,
             "steps": self.steps,
             "equation_residual": defect,
