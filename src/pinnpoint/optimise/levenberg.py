@@ -5,11 +5,14 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.linalg import LinAlgError
 
 from pinnpoint.numerics import Floats
 from pinnpoint.optimise.cholesky import Factor
+from pinnpoint.optimise.halting import halted
 from pinnpoint.optimise.jacobian import Jacobian
+from pinnpoint.optimise.journal import replayed
 
 LEAST_DAMPING, MOST_DAMPING = 1e-15, 1e12
 BENDS = 3
@@ -56,13 +59,28 @@ def minimise(
         now = Iterate(x, problem.residual(x), damping)
         costs = [now.cost]
         while now.steps < steps and np.isfinite(now.cost) and not now.settled and not enough(now):
-            if (following := step(problem, now)) is None:
+            if halted() or (following := _journalled_step(problem, now)) is None:
                 break
             now = following
             costs.append(now.cost)
             if len(costs) > patience and costs[-patience - 1] - now.cost <= tolerance * now.cost:
                 now = replace(now, settled=True)
     return now
+
+
+def _journalled_step(problem: LeastSquares, now: Iterate) -> Iterate | None:
+    residuals = []  # far longer than the unknowns, so it is worked out again and not kept
+
+    def work() -> list[ArrayLike]:
+        if (end := step(problem, now)) is None:
+            return []
+        residuals.append(end.residual)
+        return [end.x, end.damping, end.steps, end.settled]
+
+    if not (found := replayed(work, now.x, now.cost, now.damping)):
+        return None
+    x, damping, steps, settled = found
+    return Iterate(x, residuals[0] if residuals else problem.residual(x), float(damping), int(steps), bool(settled))
 
 
 def step(problem: LeastSquares, now: Iterate) -> Iterate | None:
