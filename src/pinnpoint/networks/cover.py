@@ -34,19 +34,30 @@ class Cover:
     cells: tuple[Box, ...]  # they tile the domain
     overlap: float = 1.0  # a patch's width over its cell's
     periodic: tuple[int, ...] = ()
+    overlaps: tuple[float, ...] = ()  # each patch's own, where they differ
 
     @classmethod
     def grid(cls, domain: Box, counts: Sequence[int], overlap: float = 1.0, periodic: tuple[int, ...] = ()) -> "Cover":
         edges = [np.linspace(low, high, n + 1) for low, high, n in zip(domain.low, domain.high, counts, strict=True)]
-        cells = tuple(Box(*np.array(ends).T) for ends in product(*map(pairwise, edges)))
-        return cls(domain, cells, overlap, periodic)
+        return cls(domain, _cells(edges), overlap, periodic)
+
+    def cut_at(self, cuts: Sequence[Sequence[float]]) -> "Cover":
+        """The same domain with other cells: it is cut at these places along each axis."""
+        ends = zip(self.domain.low, self.domain.high, cuts, strict=True)
+        return replace(self, cells=_cells([np.array([low, *places, high]) for low, high, places in ends]))
+
+    def with_empty_overlap(self, overlap: float, points: Floats) -> "Cover":
+        """Another overlap for the cells that hold none of the points. A point on a cut counts for neither side."""
+        inside = np.array([cell.contains(points) for cell in self.cells])
+        holds = inside[:, inside.sum(axis=0) == 1].any(axis=1)
+        return replace(self, overlaps=tuple(np.where(holds, self.overlap, overlap).tolist()))
 
     def __len__(self) -> int:
         return len(self.cells)
 
     def support(self, patch: int) -> Box:
-        cell = self.cells[patch]
-        return Box(cell.centre - self.overlap * cell.size / 2, cell.centre + self.overlap * cell.size / 2)
+        cell, overlap = self.cells[patch], self.overlaps[patch] if self.overlaps else self.overlap
+        return Box(cell.centre - overlap * cell.size / 2, cell.centre + overlap * cell.size / 2)
 
     def owners(self, points: Floats) -> Ints:
         """The cell that holds each point."""
@@ -96,7 +107,12 @@ class Cover:
                 parts = [cell.between(axis, low, high) for low, high in pairwise(ends)]
             cells += parts
             parents += [patch] * len(parts)
-        return replace(self, cells=tuple(cells)), parents
+        overlaps = tuple(self.overlaps[parent] for parent in parents if self.overlaps)
+        return replace(self, cells=tuple(cells), overlaps=overlaps), parents
+
+
+def _cells(edges: Sequence[Floats]) -> tuple[Box, ...]:
+    return tuple(Box(*np.array(ends).T) for ends in product(*map(pairwise, edges)))
 
 
 def _bump(support: Box, points: Floats, derivatives: Sequence[Orders]) -> tuple[Ints, jets.Jet]:

@@ -1,6 +1,7 @@
 """An unknown function as a small network plus a polynomial, which all patches share."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from math import perm, prod
 from typing import Any
 
@@ -19,14 +20,17 @@ class FunctionNetwork:
     reach: tuple[float, ...]
     size: float  # of its values
     degree: int = 1  # of the polynomial
+    held: tuple[float, ...] = ()  # the hidden layers' weights, once they are no longer unknowns
 
     @classmethod
-    def over(cls, arguments: Floats, size: float, start: int, is_rigid: bool = False) -> "FunctionNetwork":
+    def over(
+        cls, arguments: Floats, size: float, start: int, is_rigid: bool = False, hidden: Sequence[int] | None = None
+    ) -> "FunctionNetwork":
         """A network for the range that the sampled arguments cover. A rigid one is a quadratic and no more."""
         low, high = np.quantile(arguments, [0.005, 0.995], axis=0)
         reach = np.maximum((high - low) / 2, 1e-3 * np.abs(high)) + (high == low) * (high == 0)
         count = arguments.shape[1]
-        perceptron = Perceptron((count, 0 if is_rigid else 10 + 3 * (count - 1), 1))
+        perceptron = Perceptron((count, *(hidden or [0 if is_rigid else 10 + 3 * (count - 1)]), 1))
         return cls(start, perceptron, tuple((low + high) / 2), tuple(reach), size, 1 + is_rigid)
 
     @property
@@ -35,7 +39,12 @@ class FunctionNetwork:
 
     @property
     def weights(self) -> slice:
-        return slice(self.start, self.start + self.perceptron.size + len(self.powers))
+        return slice(self.start, self.start + self.perceptron.size - len(self.held) + len(self.powers))
+
+    def holding(self, weights: Floats, start: int) -> tuple["FunctionNetwork", Floats]:
+        """The same function with only its last layer and polynomial unknown, and the weights of those."""
+        own, count = weights[self.weights], self.perceptron.size - self.perceptron.widths[-2] - 1
+        return replace(self, start=start, held=tuple(own[:count].tolist())), own[count:]
 
     def initial(self, rng: np.random.Generator, output: float = 1.0) -> Floats:
         weights = self.perceptron.initial(rng, slope=2.5)
@@ -50,7 +59,7 @@ class FunctionNetwork:
 
     def __call__(self, xp: Any, weights: Any, orders: Orders, *arguments: Any) -> Any:
         z = (xp.stack(xp.broadcast_arrays(*arguments), axis=-1) - np.array(self.centre)) / np.array(self.reach)
-        weights = weights[self.weights]
+        weights = xp.concatenate([np.array(self.held), weights[self.weights]])
         bent = self.perceptron.jet(xp, weights, z, jets.closure([orders]))[orders][..., 0]
         terms = [
             prod(map(perm, powers, orders)) * prod(z[..., i] ** max(p - orders[i], 0) for i, p in enumerate(powers))
@@ -62,13 +71,14 @@ class FunctionNetwork:
     def with_slopes(self, weights: Floats, arguments: Floats) -> tuple[Floats, Floats]:
         """Values at rows of arguments, and their derivatives by all functions' weights."""
         z = (arguments - self.centre) / np.array(self.reach)
-        first, last = self.perceptron.layers(weights[self.weights])
-        inputs = np.column_stack([z, np.ones(len(z))])
-        hidden = np.tanh(inputs @ first.T)
-        by_first = ((1 - hidden**2) * last[0, :-1])[:, :, None] * inputs[:, None]
+        layers, ones = self.perceptron.layers(np.concatenate([self.held, weights[self.weights]])), np.ones((len(z), 1))
+        inputs = [np.hstack([z, ones])]
+        for layer in layers[:-1]:
+            inputs.append(np.hstack([np.tanh(inputs[-1] @ layer.T), ones]))
+        columns, pull = [np.prod(z[:, None] ** np.array(self.powers), axis=-1)], ones
+        for layer, signal in zip(layers[::-1], inputs[::-1], strict=True):
+            columns.insert(0, (pull[:, :, None] * signal[:, None]).reshape(len(z), -1))
+            pull = (pull @ layer * (1 - signal**2))[:, :-1]
         slopes = np.zeros((len(z), len(weights)))
-        by_powers = np.prod(z[:, None] ** np.array(self.powers), axis=-1)
-        slopes[:, self.weights] = self.size * np.hstack(
-            [by_first.reshape(len(z), -1), hidden, inputs[:, -1:], by_powers]
-        )
+        slopes[:, self.weights] = self.size * np.hstack(columns)[:, len(self.held) :]
         return self(np, weights, (0,) * z.shape[1], *arguments.T), slopes

@@ -39,6 +39,14 @@ class Perceptron:
         last *= 0.03 / np.sqrt(last.shape[1])
         return weights
 
+    def glorot(self, rng: np.random.Generator) -> Floats:
+        """Glorot and Bengio's normal weights, and no biases."""
+        weights = rng.normal(size=self.size)
+        for layer in self.layers(weights):
+            layer[:, :-1] *= np.sqrt(2 / (sum(layer.shape) - 1))
+            layer[:, -1] = 0
+        return weights
+
     def widen(self, weights: Floats, wider: "Perceptron", rng: np.random.Generator) -> Floats:
         """The same function in a wider network: the new neurons are random, and nothing listens to them yet."""
         grown = wider.initial(rng, slope=3.0)
