@@ -34,6 +34,9 @@ def test_reading_names_each_role():
         columns={"t": "day", "cases": 2},
     )
     assert study.reading == {
+        "equations": ["S_t = -beta*S*I/N", "I_t = beta*S*I/N - heat*I", "cases = rho*I"],
+        "conditions": ["S(t=0) = N - I(t=0)"],
+        "inside": [],
         "coordinates": {"t": "day"},
         "states": ["S", "I"],
         "measured": {"cases": ["in_bed"]},
@@ -133,7 +136,7 @@ PERIOD = {"domain": {"x": [0, 1]}}
         (ODE, DECAY | {"run": [""] * 6}, {"each": "run"}, "No row has a value of 'run'"),
         (ODE, {"t": T, "u": T}, {"noise": "relative"}, "u is zero or less in row 1."),
         (ODE, DECAY, {"domain": {"t": [0]}}, "domain.t: Expected a list of length 2"),
-        (ODE, DECAY, {"domain": {"inside": ["t > 0"]}}, "domain.inside is not supported"),
+        (ODE, DECAY, {"domain": {"inside": ["t > 0"]}}, "a domain of one coordinate"),
         (ODE, None, {}, "No data are named"),
         ("x_t = a*y", {"t": T, "x": T, "y": T**2}, {}, "y is read as a coordinate"),
         (ODE, {"t": T + 1900, "u": T}, {"conditions": "u(t=0) = 1"}, "t = [0, 1905] under [domain]"),

@@ -1,6 +1,6 @@
 """Boxes in time and space."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -25,18 +25,32 @@ class Box:
         """Differences below this are rounding."""
         return 1e-9 * self.size + 1e-13 * np.abs(self.centre)
 
+    @property
+    def dimension(self) -> int:
+        return int(np.count_nonzero(self.size > 0))
+
+    @property
+    def is_empty(self) -> bool:
+        """Only a box that has been carved can be."""
+        return False
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether it is a curve or a re-entrant edge, and so not all that the domain has of its box."""
+        return False
+
     def contains(self, points: Floats) -> Mask:
         slack = self.tolerance if np.isfinite(self.size).all() else 1e-12 * np.abs(points)
         return np.all((points >= self.low - slack) & (points <= self.high + slack), axis=-1)
 
     def intersect(self, other: "Box") -> "Box":
         """Its size is negative along any axis on which the two do not meet."""
-        return Box(np.maximum(self.low, other.low), np.minimum(self.high, other.high))
+        return replace(self, low=np.maximum(self.low, other.low), high=np.minimum(self.high, other.high))
 
     def between(self, axis: int, low: float, high: float) -> "Box":
         """The box with other ends along one axis. Equal ends make a face."""
         chosen = np.arange(len(self.low)) == axis
-        return Box(np.where(chosen, low, self.low), np.where(chosen, high, self.high))
+        return replace(self, low=np.where(chosen, low, self.low), high=np.where(chosen, high, self.high))
 
     def sample(self, count: int, rng: np.random.Generator, crowding: float = 0.0) -> Floats:
         """Evenly spread points: a Kronecker sequence with a random shift. A box with no extent is one point.

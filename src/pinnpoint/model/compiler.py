@@ -12,6 +12,7 @@ import numpy as np
 import sympy as sp
 from sympy.printing.pycode import PythonCodePrinter
 
+from pinnpoint.errors import InputError
 from pinnpoint.model.calculus import Call
 from pinnpoint.numerics import Orders
 
@@ -69,6 +70,8 @@ def compile_expressions(
         return sp.Function(name)(weights, *call.arguments)
 
     body = [guard(sp.S(e)).xreplace(renamed) for e in expressions]
+    if stray := set().union(*(e.free_symbols for e in body)) - set(renamed.values()):
+        raise InputError(f"Unknown names in an expression: {', '.join(sorted(map(str, stray)))}.")
     calls = {call: bind(call) for e in body for call in e.atoms(Call)}
     while any(e.has(Call) for e in body):
         body = [e.xreplace(calls) for e in body]

@@ -23,14 +23,24 @@ _WORD = rf"[^\W\d{_NO_NAME}][^\W{_NO_NAME}]*"
 _ORDER = r"((?:\^|\*\*)?[2-9]|[²³⁴])?"
 LEIBNIZ = re.compile(rf"[d∂]{_ORDER}({_WORD})\s*\/\s*[d∂]([txyz]){_ORDER}(?!\w)")
 
-_GRAMMAR = rf"""
+_EQUATION = """
     ?start: sum | equality
+    ?inner: sum
     equality: sum "=" sum
+"""
+_INEQUALITY = """
+    ?start: inner
+    ?inner: conjunction | inner "or" conjunction -> either
+    ?conjunction: negation | conjunction "and" negation -> both
+    ?negation: sum | sum (SIGN sum)+ -> compare | "not" negation -> opposite
+    SIGN: /[<>]=?|[≤≥]/
+"""
+_ARITHMETIC = rf"""
     ?sum: product | sum "+" product -> add | sum ("-" | "\u2212") product -> subtract
     ?product: signed | product ("*" | "·" | "\u22c5" | "\u00d7") signed -> multiply | product "/" signed -> divide
     ?signed: raised | ("-" | "\u2212") signed -> negate | "+" signed
     ?raised: atom | atom ("^" | "**") signed -> power | atom SUPERSCRIPT -> superscript
-    ?atom: NUMBER -> number | NAME -> name | LEIBNIZ -> leibniz | "(" sum ")" -> group
+    ?atom: NUMBER -> number | NAME -> name | LEIBNIZ -> leibniz | "(" inner ")" -> group
          | (NAME | LEIBNIZ) "(" start ("," start)* ")" -> call
     LEIBNIZ.2: /{LEIBNIZ.pattern}/
     NAME: /{_WORD}['\u2032\u2019]*/
@@ -43,6 +53,7 @@ _ADVICE = {
     "[]{}": " Use round brackets.",
     "<>≤≥": " For a switch, use step(...).",
     "∇∂": " Write u_x, lap(u), grad(u) or div(...).",
+    "&|": " In 'inside', join inequalities with 'and' or 'or'.",
     ";": " Give each equation as an entry of its own.",
     "\N{EN DASH}\N{EM DASH}": " Type the minus sign as '-'.",
 }
@@ -68,20 +79,20 @@ class Line:
         return self.text[node.meta.start_pos : node.meta.end_pos]
 
 
-def parse_all(texts: Sequence[str], noun: str) -> list[Line]:
+def parse_all(texts: Sequence[str], noun: str, are_inequalities: bool = False) -> list[Line]:
     if len(texts) > MAX_LINES or sum(map(len, texts)) > MAX_TOTAL_LENGTH:
         raise InputError(f"The {noun}s are past the limit of {MAX_LINES} lines and {MAX_TOTAL_LENGTH:,} characters.")
-    return [parse(text, f"{noun} {number}") for number, text in enumerate(texts, 1)]
+    return [parse(text, f"{noun} {number}", are_inequalities) for number, text in enumerate(texts, 1)]
 
 
-def parse(text: str, label: str) -> Line:
+def parse(text: str, label: str, is_inequality: bool = False) -> Line:
     text = " ".join(unicodedata.normalize("NFC", text).split())
     if not text:
         raise InputError(f"{label} is empty.")
     if len(text) > MAX_LENGTH:
         raise InputError(f"{label} has {len(text):,} characters; the limit is {MAX_LENGTH:,}.")
     try:
-        tree = _parser().parse(text)
+        tree = _parser(_INEQUALITY if is_inequality else _EQUATION).parse(text)
     except UnexpectedInput as error:
         raise _located(label, text, *_diagnose(text, error)) from None
     level, depth = [tree], 0
@@ -93,8 +104,8 @@ def parse(text: str, label: str) -> Line:
 
 
 @cache
-def _parser() -> Lark:
-    return Lark(_GRAMMAR, parser="lalr", lexer="basic", propagate_positions=True)
+def _parser(top: str) -> Lark:
+    return Lark(top + _ARITHMETIC, parser="lalr", lexer="basic", propagate_positions=True)
 
 
 def _diagnose(text: str, error: UnexpectedInput) -> tuple[int, str]:

@@ -41,12 +41,17 @@ class Quantity:
 
 @dataclass(frozen=True)
 class Condition:
-    """An expression that is zero at a place. An empty place is the whole boundary in space."""
+    """An expression that is zero at a place."""
 
     text: str
     expression: sp.Expr
     place: dict[str, float]
     measured: str | None = None  # the quantity whose measurements `data` stands for
+    curve: sp.Expr | None = None  # a function of the coordinates that is zero at the place
+
+    @property
+    def is_on_whole_boundary(self) -> bool:
+        return not self.place and self.curve is None
 
     @property
     def profile(self) -> str:
@@ -67,6 +72,7 @@ class Model:
     functions: dict[str, UnknownFunction]
     inputs: tuple[str, ...]
     fixed: dict[str, float]
+    inside: sp.Expr | None = None  # a function of the space coordinates that is negative where the box is carved away
 
     @property
     def is_ode(self) -> bool:

@@ -10,6 +10,7 @@ from pinnpoint.model.calculus import Call, partials, symbol, unpack
 from pinnpoint.model.grammar import Line
 from pinnpoint.model.model import Condition, Model, Parameter, Quantity
 from pinnpoint.model.names import Names, is_primed
+from pinnpoint.model.regions import read_inside
 from pinnpoint.model.translation import DATA, Translator
 
 
@@ -19,10 +20,11 @@ def read_model(
     declared: Mapping[str, float | Parameter],
     functions: Collection[str] = (),
     columns: Collection[str] = (),
+    inside: Sequence[Line] = (),
 ) -> Model:
     """`declared` is the [parameters] table, and `columns` are the names that the data can supply as inputs."""
     try:
-        return _read(names, conditions, declared, functions, columns)
+        return _read(names, conditions, declared, functions, columns, inside)
     except RecursionError:
         raise InputError("The derived quantities refer to one another through too many levels.") from None
 
@@ -33,6 +35,7 @@ def _read(
     declared: Mapping[str, float | Parameter],
     functions: Collection[str],
     columns: Collection[str],
+    inside: Sequence[Line],
 ) -> Model:
     for line in (*names.equations, *names.derived.values(), *conditions):
         _check_notation(line, names, {*declared, *columns, *names.states, *names.derived})
@@ -49,7 +52,9 @@ def _read(
     quantities |= {name: translator.derived(name) for name in names.derived}
     periods = [line for line in conditions if line.tree.data == "call" and line.tree.children[0] == "periodic"]
     periodic = tuple(dict.fromkeys(axis for line in periods for axis in _periodic_axes(line, names)))
-    stated = tuple(_condition(translator, line, periodic) for line in conditions if line not in periods)
+    level = read_inside(translator, inside)
+    has_boundary = level is not None or bool(set(translator.space) - set(periodic))
+    stated = tuple(_condition(translator, line, has_boundary) for line in conditions if line not in periods)
 
     for table, keys, used in (
         ("parameters", declared, translator.plain),
@@ -75,6 +80,7 @@ def _read(
         functions=translator.functions,
         inputs=inputs,
         fixed=fixed,
+        inside=level,
     )
 
 
@@ -131,31 +137,32 @@ def _equation(translator: Translator, line: Line) -> sp.Expr:
     return sp.Add(*(term / factor for term in sp.Add.make_args(residual)))
 
 
-def _condition(translator: Translator, line: Line, periodic: Collection[str]) -> Condition:
+def _condition(translator: Translator, line: Line, has_boundary: bool) -> Condition:
     if line.tree.data != "equality":
         raise line.error("a condition is an equation at a place, as in u(t=0) = 1, or periodic(x).")
     expression = _difference(translator, line)
     named = translator.places[0][0] if translator.places else None
-    place = translator.one_place(line)
-    if place is None or named is None:
+    found = translator.one_place(line)
+    if found is None or named is None:
         state = translator.names.states[0]
         raise line.error(f"a condition names its place, as in {state}({translator.names.coordinates[0]}=0) = 1.")
-    if not place and not set(translator.space) - set(periodic):
+    place, curve = found
+    if not place and curve is None and not has_boundary:
         raise line.error("'boundary' needs a space coordinate that is not periodic.", named)
-    if place and partials([expression], ["normal"]) and len(place.keys() - {"t"}) != 1:
+    if place and partials([expression], ["normal"]) and len(place.keys() - {"t"}) != (curve is None):
         raise line.error("an outward normal needs one face in space, as in u_n(x=0) or u_n(boundary).", named)
     measured = None
     if expression.has(DATA):
         measured, axes = translator.names.split(line, named)
-        if axes or not place:
+        if axes or not place or curve is not None:
             raise line.error("'data' gives the values of a measured quantity at one place, as in u(t=0) = data.")
-    return Condition(line.text, expression, place, measured)
+    return Condition(line.text, expression, place, measured, curve)
 
 
 def _periodic_axes(line: Line, names: Names) -> list[str]:
     for node in line.tree.children[1:]:
         if (axis := line.source(node)) not in names.coordinates:
             raise line.error(f"'{axis}' is no coordinate. They are: {', '.join(names.coordinates)}.", node)
-        if axis == "t" or len(names.coordinates) == 1:
-            raise line.error("only a space coordinate of a PDE can be periodic.", node)
+        if axis == "t":
+            raise line.error("only a space coordinate can be periodic.", node)
     return [line.source(node) for node in line.tree.children[1:]]

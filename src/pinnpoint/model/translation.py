@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from functools import reduce
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import sympy as sp
 
@@ -25,6 +25,11 @@ _ARITHMETIC = {"add": operator.add, "subtract": operator.sub, "multiply": operat
 _FUNCTION_NAME = re.compile(r"[^\W\d_](\d*|_\w+)")
 
 Value: TypeAlias = sp.Expr | tuple[sp.Expr, ...]  # a gradient has one entry for each space coordinate
+
+
+class Place(NamedTuple):
+    values: dict[str, float]  # of the coordinates that it fixes
+    curve: sp.Expr | None = None
 
 
 def normal(axis: str) -> sp.Symbol:
@@ -53,7 +58,7 @@ class Translator:
         self.plain: dict[str, None] = {}  # parameters and inputs, in order of appearance
         self.functions: dict[str, UnknownFunction] = {}
         self.fluxes: list[tuple[str, sp.Expr]] = []
-        self.places: list[tuple[Node, dict[str, float]]] = []  # those met since the caller last cleared them
+        self.places: list[tuple[Node, Place]] = []  # those met since the caller last cleared them
         self._derived: dict[str, Quantity] = {}
         self._budget = Budget()
 
@@ -62,17 +67,18 @@ class Translator:
             line, outer, self.places = self.names.derived[name], self.places, []
             expression = self.scalar(line, line.tree.children[1])
             placed = {id(node) for node, _ in self.places}
-            if (place := self.one_place(line)) == {}:
-                raise line.error("'boundary' is a place for conditions. A sensor names a coordinate, as in u(x=0).")
+            if (place := self.one_place(line)) and (not place.values or place.curve is not None):
+                what = "'boundary'" if place.curve is None else "a curve"
+                raise line.error(f"{what} is a place for conditions. A sensor names a coordinate, as in u(x=0).")
             for node in line.nodes("name", "call", "leibniz") if place else ():
                 word = self.names.split(line, node)[0]
                 if id(node) not in placed and word != name and self._varies(word):
                     raise line.error("this has no place, though the rest of the line has one.", node)
-            self._derived[name] = Quantity(expression, place or {})
+            self._derived[name] = Quantity(expression, place.values if place else {})
             self.places = outer
         return self._derived[name]
 
-    def one_place(self, line: Line) -> dict[str, float] | None:
+    def one_place(self, line: Line) -> Place | None:
         """The place that the line names, if any. Clears the record."""
         places, self.places = self.places, []
         for node, place in places:
@@ -87,6 +93,18 @@ class Translator:
                 raise line.error("this is a vector. Put it inside div(), or write one component, such as u_x.", node)
             return value[0]
         return value
+
+    def level(self, line: Line, left: Node, right: Node) -> sp.Expr:
+        """The difference of two sides that describe a shape."""
+        level, space = self.scalar(line, left) - self.scalar(line, right), set(map(symbol, self.space))
+        if not level.free_symbols or not level.free_symbols <= space:
+            others = ", ".join(sorted({unpack(s)[0] for s in level.free_symbols - space}))
+            raise line.error(
+                f"a shape is written in the space coordinates ({', '.join(self.space) or 'there are none'}), numbers "
+                f"and parameters with a fixed value. This has {others or 'no coordinate'}.",
+                left,
+            )
+        return level
 
     def _value(self, line: Line, node: Node) -> Value:
         try:
@@ -120,6 +138,8 @@ class Translator:
                 return self._power(line, node)
             case "equality":
                 raise line.error("'=' names a place only after a state, as in u(x=0).", node)
+            case "compare" | "either" | "both" | "opposite":
+                raise line.error("an inequality is no number. Join inequalities with 'and' or 'or'.", node)
         return self._combine(line, node, _ARITHMETIC[node.data], *(self._value(line, c) for c in node.children))
 
     def _combine(self, line: Line, node: Node, operation: Callable[..., sp.Expr], a: Value, b: Value) -> Value:
@@ -187,7 +207,7 @@ class Translator:
             return symbol(name)
         quantity = self.derived(name)
         if quantity.place:
-            self.places.append((node, quantity.place))
+            self.places.append((node, Place(quantity.place)))
         return quantity.expression
 
     def _differentiate(self, line: Line, node: Node, expression: sp.Expr, axes: str) -> sp.Expr:
@@ -247,7 +267,7 @@ class Translator:
         return parts if word == "grad" else reduce(operator.add, parts)
 
     def _record_place(self, line: Line, node: Node) -> None:
-        """`u(t, x)` is just `u`; `u(x=0)`, `u(boundary)` and an ODE's `u(0)` name a place."""
+        """`u(t, x)` is just `u`; `u(x=0)`, `u(x + y = 1)`, `u(boundary)` and an ODE's `u(0)` name a place."""
         word, *arguments = node.children
         texts = [line.source(argument) for argument in arguments]
         if set(texts) <= set(self.names.coordinates):
@@ -256,17 +276,23 @@ class Translator:
             raise line.error(
                 f"'{word}' is a column of the data, not a function. For a product, write {word}*(...).", node
             )
-        place = {}
+        place, curve = {}, None
         for argument, text in zip(arguments, texts, strict=True):
             if text in self.names.coordinates or texts == ["boundary"]:
                 continue
             if argument.data == "equality":
-                axis, argument = line.source(argument.children[0]), argument.children[1]
+                left, argument = argument.children
+                axis = line.source(left)
+                if self._is_curve(line, left, argument):
+                    if curve is not None:
+                        raise line.error("a place can name only one curve.", left)
+                    curve = self.level(line, left, argument)
+                    continue
                 if axis not in self.names.coordinates:
                     known = ", ".join(self.names.coordinates)
                     raise line.error(
-                        f"a place is a coordinate ({known}) and its value, as in {word}({known[0]}=0). "
-                        "Curves are not supported.",
+                        f"a place is a coordinate ({known}) and its value, as in {word}({known[0]}=0), "
+                        f"or a curve in space, as in {word}(x^2 + y^2 = 1).",
                         node,
                     )
             elif len(self.names.coordinates) == 1 and line.label.startswith("condition"):
@@ -284,7 +310,11 @@ class Translator:
             place[axis] = float(value)
         if is_primed(node) and self.names.coordinates[0] not in place:
             raise line.error("a prime is unclear at this place. Name the coordinate, as in u_x or u_t.", node)
-        self.places.append((node, place))
+        self.places.append((node, Place(place, curve)))
+
+    def _is_curve(self, line: Line, left: Node, right: Node) -> bool:
+        sides = [right] if line.source(left) in self.names.coordinates else [left, right]
+        return len(self.space) > 1 and bool(partials([self.scalar(line, side) for side in sides], self.space))
 
     def _unknown_function(self, line: Line, node: Node) -> sp.Expr:
         word, arguments = str(node.children[0]), node.children[1:]

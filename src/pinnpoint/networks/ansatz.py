@@ -59,7 +59,7 @@ def _value(
     constants = {symbol(n): float(p.values[0]) for n, p in experiment.profiles.items() if len(p.values) == 1}
     expression = expression.xreplace(constants)
     involved, closed = partials([expression], {*model.states, *model.inputs}), np.flatnonzero(face.size == 0)
-    if len(closed) != 1 or len(involved) != 1 or involved[0].name not in model.states:
+    if len(closed) != 1 or face.is_partial or len(involved) != 1 or involved[0].name not in model.states:
         return None
     index, factor = int(closed[0]), expression.diff(involved[0])
     if not factor.is_number or expression.has(Call, sp.Heaviside, sp.sign, sp.Abs, sp.Min, sp.Max):

@@ -33,6 +33,8 @@ def pose(model: Model, system: FirstOrder, experiment: Experiment) -> Posed | No
     """None unless each state has its initial profile and, if it diffuses, one condition at each end or a period."""
     if len(model.coordinates) != 2 or system.axis != "t" or len(system.variables) != len(model.states):
         return None
+    if model.inside is not None:
+        return None
     space, domain = model.coordinates[1], experiment.domain
     initial, edges = {}, {}
     for expression, face, _ in experiment.conditions(model):
@@ -62,11 +64,11 @@ class Lines:
     def __init__(
         self, unknowns: Unknowns, index: int, system: FirstOrder, posed: Posed, intervals: int, tolerance: float
     ) -> None:
-        self._unknowns, self._system, self._posed, self._tolerance = unknowns, system, posed, tolerance
+        self._unknowns, self._system, self._posed, self.tolerance = unknowns, system, posed, tolerance
         self._model, self._experiment = unknowns.problem.model, unknowns.problem.experiments[index]
         domain, self._is_periodic = self._experiment.domain, bool(self._model.periodic)
         self.region, self.constraints = domain.between(0, self._experiment.start, np.inf), list[tuple[Target, str]]()
-        self._gap = domain.size[1] / intervals
+        self.intervals, self._gap = intervals, domain.size[1] / intervals
         self._nodes = domain.low[1] + self._gap * np.arange(intervals + 1 - self._is_periodic)
         if self._is_periodic:
             # Taken alternately from both ends, a ring's neighbours stay close and its Jacobian stays banded.
@@ -113,8 +115,8 @@ class Lines:
                 change[:, node, state] = 0
             return change.ravel()
 
-        band, floor = STENCIL * len(states) - 1, np.broadcast_to(0.1 * self._tolerance * self._sizes, shape).ravel()
-        path = self._stepper.run(rates, first, times, ml=band, mu=band, rtol=self._tolerance, atol=floor)
+        band, floor = STENCIL * len(states) - 1, np.broadcast_to(0.1 * self.tolerance * self._sizes, shape).ravel()
+        path = self._stepper.run(rates, first, times, ml=band, mu=band, rtol=self.tolerance, atol=floor)
         return np.array([settle(v, t) if t > self._experiment.start else v for v, t in zip(path, times, strict=True)])
 
     def _settler(self, copies: Floats) -> Callable[[Floats, float], Floats]:

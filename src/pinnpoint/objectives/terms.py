@@ -58,25 +58,26 @@ class Sampler:
         return [self.equations(), *self.interfaces(), *self.conditions()]
 
     def equations(self) -> Term:
-        cells = self.solution.field.cover.cells
-        return self._term("equation", "equations", self._model.equations, [(cell, None) for cell in cells])
+        cover = self.solution.field.cover
+        pieces = [(cover.domain.intersect(cell), None) for cell in cover.cells]
+        return next(self._term("equation", "equations", self._model.equations, pieces))
 
     def interfaces(self) -> Iterator[Term]:
         cover, model = self.solution.field.cover, self._model
         for index, axis in enumerate(model.coordinates):
             pieces = [
-                (piece, interface)
+                (cover.domain.intersect(piece), interface)
                 for interface in cover.interfaces()
                 if interface.axis == index
                 for piece in (interface.faces[:1] if interface.patches else self._by_cell(interface.faces[0]))
             ]
-            if pieces:
-                yield self._term("interface", axis, continuous_across(model, axis) + model.equations, pieces)
+            yield from self._term("interface", axis, continuous_across(model, axis) + model.equations, pieces)
 
     def conditions(self) -> Iterator[Term]:
         for index, (expression, face, condition) in enumerate(self.solution.experiment.conditions(self._model)):
-            if index not in self.solution.ansatz.met and (pieces := self._by_cell(face)):
-                yield self._term("condition", condition.text, (expression,), [(piece, None) for piece in pieces])
+            if index not in self.solution.ansatz.met:
+                pieces = [(piece, None) for piece in self._by_cell(face)]
+                yield from self._term("condition", condition.text, (expression,), pieces)
 
     @property
     def _model(self) -> Model:
@@ -91,17 +92,21 @@ class Sampler:
         """Enough points to pin down what a patch's network can do in as many dimensions as the piece has."""
         size = self.solution.field.perceptron.size / len(self._model.states) ** 0.5
         density = 1.0 if self._model.is_ode else DENSITY[kind]
-        return int(density * size ** (np.count_nonzero(piece.size > 0) / len(piece.size)))
+        return int(density * size ** (piece.dimension / len(piece.size)))
 
     def _term(
         self, kind: Kind, name: str, expressions: tuple[sp.Expr, ...], pieces: Sequence[tuple[Box, Interface | None]]
-    ) -> Term:
+    ) -> Iterator[Term]:
         """Even points on each piece and, from many more candidates, those with the largest residual.
 
         Each is weighted by the area that it stands for, so the term remains a mean square over each piece.
+        There is no term if the pieces are all carved away.
         """
-        count = self._count(kind, pieces[0][0])
+        count = self._count(kind, pieces[0][0]) if pieces else 0
         drawn = [piece.sample(CANDIDATES * count, self.rng, 0.4 if kind == "equation" else 0.8) for piece, _ in pieces]
+        pieces = [piece for piece, points in zip(pieces, drawn, strict=True) if len(points)]
+        if not (drawn := list(filter(len, drawn))):
+            return
         sides = [Sites(np.concatenate(drawn))]
         if kind == "interface":
             across = [i.facing(points) for points, (_, i) in zip(drawn, pieces, strict=True) if i]
@@ -115,7 +120,7 @@ class Sampler:
         area = np.where(worst, 1, np.sum(~worst, axis=1, keepdims=True) / np.sum(even, axis=1, keepdims=True))
         chosen, weight = (worst | even).ravel(), self.weight if kind == "equation" else max(TIE, self.weight)
         weights = weight * weights[chosen] * np.sqrt(area.reshape(-1, 1)[chosen] / squares.shape[1])
-        return Term(Block(kind, name, weights.ravel()), expressions, tuple(side.take(chosen) for side in sides))
+        yield Term(Block(kind, name, weights.ravel()), expressions, tuple(side.take(chosen) for side in sides))
 
     def _row_weights(self, expressions: Sequence[sp.Expr], sites: Sites) -> Floats:
         """One over each expression's size. Where the field is sharp its terms are large, and so may be their error."""

@@ -22,7 +22,7 @@ class Trajectory:
     def __init__(self, unknowns: Unknowns, index: int, system: FirstOrder, tolerance: float) -> None:
         self._model, self._experiment = unknowns.problem.model, unknowns.problem.experiments[index]
         self._sizes = np.array([unknowns.scales.of(variable) for variable in system.variables])
-        self._system, self._tolerance = system, tolerance
+        self._system, self.tolerance = system, tolerance
         self._stepper = Stepper(unknowns, index, system.rates, self._sizes)
         self._natural = unknowns.natural[unknowns.columns(index)]
         # The conditions at the start are solved for the variables. Any others become residuals.
@@ -102,9 +102,9 @@ class Trajectory:
         # A small start that grows must be followed closely; so must its sensitivities, if less so.
         floor = np.where(first[0] != 0, np.minimum(np.abs(first[0]), 1e-2 * self._sizes), 1e-2 * self._sizes)
         per_row = np.append(1, 1e2 / np.maximum(np.abs(constants), 1e-3 * self._natural))[: len(first)]
-        absolute = self._tolerance * np.outer(per_row, floor).ravel() + TINY
+        absolute = self.tolerance * np.outer(per_row, floor).ravel() + TINY
         function = augmented if len(first) > 1 else rates
-        return self._stepper.run(function, first, times, Dfun=stiffness, rtol=self._tolerance, atol=absolute)
+        return self._stepper.run(function, first, times, Dfun=stiffness, rtol=self.tolerance, atol=absolute)
 
     def _compiled(self, expressions: tuple[sp.Expr, ...], backend: Backend) -> Any:
         return _compile(expressions, self._system, self._model.constants, self._model.inputs, backend)

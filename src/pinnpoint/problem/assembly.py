@@ -31,6 +31,10 @@ class Study:
 
 
 def assemble(spec: Spec) -> Study:
+    if spec.data.file is None:
+        raise InputError("No data are named. Set 'file' under [data] or, if nothing is unknown, use solve.")
+    if spec.training.tolerance is not None:
+        raise InputError("training.tolerance applies only to solve. A fit takes its accuracy from the data.")
     equations, conditions = (
         parse_all(listed(spec.equations), "equation"),
         parse_all(listed(spec.conditions), "condition"),
@@ -42,6 +46,8 @@ def assemble(spec: Spec) -> Study:
     source = open_source(data.file, {*words, *AXES, *(key for key in keys if isinstance(key, str))})
 
     model = _read_model(spec, equations, conditions, source)
+    if model.is_ode and model.periodic:
+        raise InputError("In a fit, only a space coordinate of a PDE can be periodic.")
     columns = match_columns(model, source, data, spec.parameters)
     each, runs = ([source.resolve(key) for key in group] for group in (each, runs))
     where = {source.resolve(key): value for key, value in data.where.items()}
@@ -66,7 +72,7 @@ def assemble(spec: Spec) -> Study:
         raise InputError(f"No group can be fitted. For {describe_label(label)}: {failure}" if label else str(failure))
     used = {*columns.coordinates.values(), *columns.values, *where, *each, *runs}
     warnings += _ignored_axes([name for name in source.names if name not in used], problems[0])
-    reading = _describe(model, columns, problems[0], [*table.notes])
+    reading = _describe(model, spec, columns, problems[0], [*table.notes])
     return Study(reading, groups, tuple(warnings))
 
 
@@ -87,7 +93,8 @@ def _read_model(spec: Spec, equations: list[Line], conditions: list[Line], sourc
         name: Parameter(name, value.min, value.max, value.guess, value.each) if isinstance(value, Bounds) else value
         for name, value in spec.parameters.items()
     }
-    model = read_model(names, conditions, declared, spec.functions, {*source.names, *spec.data.columns})
+    inside = parse_all(listed(spec.inside), "inside", are_inequalities=True)
+    model = read_model(names, conditions, declared, spec.functions, {*source.names, *spec.data.columns}, inside)
     for name, search in spec.functions.items():
         for number, text in enumerate(search.terms, 1):
             read_formula(text, f"functions.{name}, term {number}", model.functions[name].names)
@@ -146,8 +153,11 @@ def _problem(
     )
 
 
-def _describe(model: Model, columns: Columns, problem: Problem, notes: list[str]) -> dict[str, Any]:
+def _describe(model: Model, spec: Spec, columns: Columns, problem: Problem, notes: list[str]) -> dict[str, Any]:
     return {
+        "equations": [line.text for line in problem.lines],
+        "conditions": listed(spec.conditions),
+        "inside": listed(spec.inside),
         "coordinates": {axis: columns.coordinates.get(axis) for axis in model.coordinates},
         "states": list(model.states),
         "measured": columns.measured,

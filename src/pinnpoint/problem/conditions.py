@@ -15,11 +15,16 @@ def check_conditions(model: Model, experiment: Experiment) -> None:
     for condition in model.conditions:
         for axis, value in condition.place.items():
             _check_place(model, experiment, condition, axis, value)
+        for face, outward in experiment.places(model, condition.place, condition.curve):
+            if face.is_empty:
+                raise InputError(f"No part of the domain lies at the place that '{condition.text}' names.")
+            if not outward and partials([condition.expression], ["normal"]):
+                raise InputError(f"'{condition.text}' has no outward normal: its place is not on the boundary.")
     seen: dict[object, Condition] = {}
     for expression, face, condition in experiment.conditions(model):
         involved = partials([expression], model.states)
         subject = involved[0] if len(involved) == 1 else frozenset([expression, -expression])
-        if (first := seen.setdefault((*face.low, *face.high, subject), condition)) is not condition:
+        if (first := seen.setdefault((*face.low, *face.high, condition.curve, subject), condition)) is not condition:
             raise InputError(
                 f"The conditions '{first.text}' and '{condition.text}' both set "
                 f"{', '.join(map(spell, involved))} at the same place. Keep one."
@@ -36,7 +41,7 @@ def with_profiles(model: Model) -> Model:
 def with_initial_values(model: Model, experiments: Sequence[Experiment]) -> Model:
     """Make a parameter of each of an ODE's initial values that no condition states."""
     axis, variables = model.coordinates[0], phase_variables(model)
-    initial = [c.expression for c in model.conditions if all(c.place[axis] == e.start for e in experiments)]
+    initial = [c.expression for c in model.conditions if all(c.place.get(axis) == e.start for e in experiments)]
     free = [variable for variable in variables if variable not in stated_variables(initial, variables).values()]
     names = [f"{spell(variable)}({axis}=start)" for variable in free]
     conditions = [Condition(name, v - symbol(name), {axis: START}) for name, v in zip(names, free, strict=True)]
@@ -54,7 +59,5 @@ def _check_place(model: Model, experiment: Experiment, condition: Condition, axi
     if not low - slack <= value <= high + slack:
         raise InputError(f"The condition '{condition.text}' lies outside the domain, {axis} = [{low:g}, {high:g}].")
     is_inside = low + slack < value < high - slack
-    if is_inside and axis != "t" and partials([condition.expression], ["normal"]):
-        raise InputError(f"'{condition.text}' has no outward normal: {axis} ends at {low:g} and {high:g}.")
     if not is_inside and axis in model.periodic:
         raise InputError(f"'{condition.text}' is a condition at an end of {axis}, but periodic({axis}) has no ends.")

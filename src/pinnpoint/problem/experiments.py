@@ -13,6 +13,7 @@ from pinnpoint.model.model import Condition, Model
 from pinnpoint.numerics import Floats, Ints
 from pinnpoint.problem.columns import Columns
 from pinnpoint.problem.conditions import check_conditions
+from pinnpoint.problem.geometry import carve
 from pinnpoint.problem.problem import Experiment, Label
 from pinnpoint.problem.spec import Spec
 
@@ -96,7 +97,7 @@ def _domain(model: Model, stated: Mapping[str, tuple[float, float]], points: Flo
         else:
             # A sensor's place says nothing about how far the domain reaches.
             if any(axis in quantity.place for quantity in model.quantities.values()):
-                if axis != "t" and not all(condition.place for condition in model.conditions):
+                if axis != "t" and any(c.is_on_whole_boundary for c in model.conditions):
                     raise InputError(
                         f"Sensors do not show where the boundary is. Give the range of {axis} in [domain]."
                     )
@@ -108,7 +109,7 @@ def _domain(model: Model, stated: Mapping[str, tuple[float, float]], points: Flo
         if low == high:
             raise InputError(f"All the data lie at {axis} = {low:g}. Give its range in [domain], or more data.")
         ends.append((low, high))
-    return Box(*np.array(ends, float).T)
+    return carve(Box(*np.array(ends, float).T), model)
 
 
 def _check_independent(model: Model, points: Floats, index: int) -> None:

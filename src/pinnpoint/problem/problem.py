@@ -1,8 +1,8 @@
 """The checked problem."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import sympy as sp
@@ -12,8 +12,8 @@ from pinnpoint.data.observations import Profile, Series
 from pinnpoint.model.calculus import orders_of, partials, unpack
 from pinnpoint.model.grammar import Line
 from pinnpoint.model.model import Condition, Model, Parameter
-from pinnpoint.model.translation import normal
 from pinnpoint.numerics import Floats
+from pinnpoint.problem.geometry import Located, boundary, locate
 from pinnpoint.problem.settings import Search, Training
 
 START = math.inf  # as a condition's time: whenever its experiment starts
@@ -37,22 +37,27 @@ class Experiment:
     def inputs_at(self, symbols: list[sp.Symbol], points: Floats, model: Model) -> list[Floats]:
         return [self.profiles[unpack(s)[0]].at(points, orders_of(s, model.coordinates)) for s in symbols]
 
-    def conditions(self, model: Model) -> Iterator[tuple[sp.Expr, Box, Condition]]:
-        """Each condition with the face or point on which it holds, and with its normal written out."""
-        for condition in model.conditions:
-            places = [condition.place] if condition.place else list(self._boundary(model))
-            for place in places:
-                face, normals = self.domain, {normal(axis): sp.S.Zero for axis in model.coordinates}
-                for axis, value in place.items():
-                    index, value = model.coordinates.index(axis), self.start if value == START else value
-                    face = face.between(index, value, value)
-                    normals[normal(axis)] = sp.S.One if value > self.domain.centre[index] else sp.S.NegativeOne
-                yield condition.expression.xreplace(normals), face, condition
+    def conditions(self, model: Model) -> list[tuple[sp.Expr, Box, Condition]]:
+        """Each condition with the face, curve or point on which it holds, and with its normal written out."""
+        return [
+            (condition.expression.xreplace(outward or {}), face, condition)
+            for condition in model.conditions
+            for face, outward in self.places(model, condition.place, condition.curve)
+        ]
 
-    def _boundary(self, model: Model) -> Iterator[dict[str, float]]:
-        for axis, low, high in zip(model.coordinates, self.domain.low, self.domain.high, strict=True):
-            if axis != "t" and axis not in model.periodic:
-                yield from ({axis: low}, {axis: high})
+    def places(self, model: Model, place: dict[str, float], curve: sp.Expr | None = None) -> list[Located]:
+        """What a condition's place comes to in this domain. Kept, since curves are found by a search."""
+        if (key := (*place.items(), curve)) not in self._located:
+            place = {axis: self.start if value == START else value for axis, value in place.items()}
+            is_named = place or curve is not None
+            self._located[key] = (
+                [locate(self.domain, model, place, curve)] if is_named else boundary(self.domain, model)
+            )
+        return self._located[key]
+
+    @cached_property
+    def _located(self) -> dict[object, list[Located]]:
+        return {}
 
 
 @dataclass(frozen=True, eq=False)

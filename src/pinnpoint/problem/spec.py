@@ -50,6 +50,7 @@ class Spec(Table, frozen=True):
     parameters: dict[str, float | Bounds] = {}
     data: Data = Data()
     domain: dict[str, tuple[float, float]] = {}
+    inside: str | list[str] = []  # a problem file has it under [domain]
     training: Training = Training()
     functions: dict[str, Search] = {}
 
@@ -77,15 +78,14 @@ def read_keys(path: Path) -> dict[str, Any]:
 
 def check(keys: Mapping[str, Any]) -> Spec:
     if isinstance(domain := keys.get("domain"), Mapping) and "inside" in domain:
-        raise InputError("domain.inside is not supported: the domain is a box, with a range for each coordinate.")
+        _convert(domain["inside"], str | list[str], "domain.inside")
+        keys = {"inside": domain["inside"], **keys, "domain": {k: v for k, v in domain.items() if k != "inside"}}
     if isinstance(keys.get("data"), str):
         raise InputError('data is a table. Write [data], and under it file = "...".')
     spec: Spec = _convert(keys, Spec, "")
     check_training(spec.training)
     if isinstance(spec.data.noise, str):
         check_choice("data.noise", spec.data.noise, ("separate", "shared", "relative"))
-    if spec.data.file is None:
-        raise InputError("No data are named. Set 'file' under [data]. Solving without data is not supported.")
     for axis, (low, high) in spec.domain.items():
         if not (math.isfinite(high - low) and low < high):
             raise InputError(f"domain.{axis} = [{low:g}, {high:g}] must be two finite numbers, the lower first.")

@@ -107,7 +107,9 @@ def interface_jump(networks: Networks, rng: np.random.Generator) -> float | None
     for solution in networks.solutions:
         spread = solution.evaluate(states, solution.region.sample(2000, rng)).std(axis=0)
         for interface in solution.field.cover.interfaces():
-            across = interface.facing(points := interface.faces[0].sample(100, rng))
+            if not len(points := solution.region.intersect(interface.faces[0]).sample(100, rng)):
+                continue
+            across = interface.facing(points)
             below, above = interface.patches or (-1, -1)
             sides = (
                 solution.evaluate(states, p, np.full(len(p), owner)) for p, owner in ((points, below), (across, above))

@@ -55,6 +55,11 @@ def scaled_field(problem: Problem, scales: Scales, index: int, cover: Cover, per
     return Field(cover, perceptron, offsets, gains)
 
 
+def occupied(cover: Cover) -> list[int]:
+    """The patches whose cells are not carved away."""
+    return [patch for patch, cell in enumerate(cover.cells) if not cover.domain.intersect(cell).is_empty]
+
+
 def within(experiment: Experiment, block: Box) -> Experiment:
     series = (series.take(block.contains(series.points)) for series in experiment.series)
     return replace(experiment, series=tuple(filter(len, series)))
@@ -83,7 +88,8 @@ def _cover(problem: Problem, scales: Scales, index: int, method: str) -> Cover:
         i for i, axis in enumerate(model.coordinates) if axis in model.periodic and block.size[i] == domain.size[i]
     )
     overlap = (training.overlap or OVERLAP[dimension]) if method == "fbpinn" else 1.0
-    return Cover.grid(block, [1] * dimension if method == "pinn" else counts.tolist(), overlap, periodic)
+    cover = Cover.grid(block, [1] * dimension if method == "pinn" else counts.tolist(), overlap, periodic)
+    return replace(cover, cells=tuple(cover.cells[patch] for patch in occupied(cover)))
 
 
 def _trimmed(counts: Ints, most: int, coordinates: tuple[str, ...]) -> Ints:
@@ -99,7 +105,7 @@ def _block(problem: Problem, scales: Scales, index: int, share: Floats) -> Box:
     model, experiment = problem.model, problem.experiments[index]
     domain, rng = experiment.domain, np.random.default_rng(0)
     unknown_at_edge = any(c.expression.has(*model.constants, Call) for c in model.conditions)
-    is_uniform = not partials(model.equations, [*model.coordinates, *model.inputs])
+    is_uniform = model.inside is None and not partials(model.equations, [*model.coordinates, *model.inputs])
     all_measured = set(model.states) <= set(problem.measured)
     if model.is_ode or problem.training.whole_field or unknown_at_edge or not is_uniform or not all_measured:
         return domain

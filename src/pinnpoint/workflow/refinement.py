@@ -1,13 +1,15 @@
 """More capacity where the networks fall short."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 import numpy as np
 
-from pinnpoint.numerics import Floats
+from pinnpoint.data.domain import Box
+from pinnpoint.numerics import Floats, rms
 from pinnpoint.objectives.collocation import Collocation, NetworkSolution
 from pinnpoint.objectives.objective import Objective
-from pinnpoint.workflow.layout import WIDEST
+from pinnpoint.workflow.layout import WIDEST, occupied
 from pinnpoint.workflow.networks import Networks
 
 MOST_WEIGHTS = 20_000
@@ -17,22 +19,64 @@ def refined(networks: Networks, objective: Objective, residual: Floats, rng: np.
     """Split the patches with the largest physics residual or, where the patches are fixed, widen every network."""
     training, first = networks.unknowns.problem.training, networks.solutions[0]
     if training.patches or len(first.weights) == 1:
-        hidden = first.field.perceptron.widths[1:-1]
-        wider = [min(round(1.35 * width), WIDEST) for width in hidden]
-        if training.layers or wider[0] <= hidden[0]:
+        if not (wider := wider_layers(first)):
             return None
-        changed = [solution.field.widen(solution.weights, wider, rng) for solution in networks.solutions]
+        solutions = [widened(solution, wider, rng) for solution in networks.solutions]
     else:
         costs = _patch_costs(networks, objective, residual)
         threshold = max(np.concatenate(costs).mean(), 0.25 * np.concatenate(costs).max())
-        changed = [
-            s.field.split(s.weights, {p: _roughest_axis(s, p, rng) for p in np.flatnonzero(own >= threshold).tolist()})
-            for s, own in zip(networks.solutions, costs, strict=True)
+        solutions = [
+            halved(solution, np.flatnonzero(own >= threshold).tolist(), rng)
+            for solution, own in zip(networks.solutions, costs, strict=True)
         ]
-    if sum(weights.size for _, weights in changed) > MOST_WEIGHTS:
+    if sum(solution.weights.size for solution in solutions) > MOST_WEIGHTS:
         return None
-    solutions = (replace(s, field=f, weights=w) for s, (f, w) in zip(networks.solutions, changed, strict=True))
     return replace(networks, solutions=tuple(solutions), damping=max(networks.damping, 1e-5))
+
+
+def wider_layers(solution: NetworkSolution) -> list[int] | None:
+    """None if the layers are the user's, or as wide as they may be."""
+    hidden = solution.field.perceptron.widths[1:-1]
+    wider = [min(round(1.35 * width), WIDEST) for width in hidden]
+    return None if solution.unknowns.problem.training.layers or wider[0] <= hidden[0] else wider
+
+
+def widened(solution: NetworkSolution, hidden: list[int], rng: np.random.Generator) -> NetworkSolution:
+    field, weights = solution.field.widen(solution.weights, hidden, rng)
+    return replace(solution, field=field, weights=weights)
+
+
+def halved(
+    solution: NetworkSolution, patches: Iterable[int], rng: np.random.Generator, degree: int = 3
+) -> NetworkSolution:
+    """Each patch is cut across the axis along which polynomials follow its field least well."""
+    field, cuts = solution.field, {}
+    for patch in patches:
+
+        def states(points: Floats, gains: Floats = field.gains[patch]) -> Floats:
+            return field.jets(solution.weights, field.stencil(points, solution.derivatives[:1]))[:, 0] / gains
+
+        cell = field.cover.domain.intersect(field.cover.cells[patch])
+        cuts[patch] = int(np.argmax(roughness(states, cell, degree, rng)))
+    field, weights = field.split(solution.weights, cuts)
+    kept = occupied(field.cover)
+    cover = replace(field.cover, cells=tuple(field.cover.cells[patch] for patch in kept))
+    field = replace(field, cover=cover, offsets=field.offsets[kept], gains=field.gains[kept])
+    return replace(solution, field=field, weights=weights[kept])
+
+
+def roughness(function: Callable[[Floats], Floats], cell: Box, degree: int, rng: np.random.Generator) -> Floats:
+    """For each axis, the root mean square of what polynomials miss of a function's columns on lines along it."""
+    along, found = np.linspace(-1, 1, 8 * (degree + 1)), []
+    for axis in range(len(cell.low)):
+        lines = np.repeat(cell.sample(16, rng, 0.8)[:, None], len(along), axis=1)
+        lines[..., axis] = cell.centre[axis] + cell.size[axis] / 2 * along
+        values = function(lines.reshape(-1, len(cell.low))).reshape(len(lines), len(along), -1)
+        counts = cell.contains(lines.reshape(-1, len(cell.low))).reshape(len(lines), -1, 1)
+        counts &= np.isfinite(values).all(axis=2, keepdims=True)
+        basis, values = counts * np.polynomial.chebyshev.chebvander(along, degree), np.where(counts, values, 0)
+        found.append(rms(values - basis @ (np.linalg.pinv(basis) @ values)))
+    return np.array(found)
 
 
 def _patch_costs(networks: Networks, objective: Objective, residual: Floats) -> list[Floats]:
@@ -43,16 +87,3 @@ def _patch_costs(networks: Networks, objective: Objective, residual: Floats) -> 
             owners = networks.solutions[block.experiment].field.cover.owners(term.sides[0].points)
             np.add.at(costs[block.experiment], owners, np.sum(rows.reshape(len(owners), -1) ** 2, axis=1))
     return costs
-
-
-def _roughest_axis(solution: NetworkSolution, patch: int, rng: np.random.Generator) -> int:
-    """The axis along which cubics follow the patch's field least well."""
-    field, cell, along = solution.field, solution.field.cover.cells[patch], np.linspace(0, 1, 32)
-    cubics, roughness = np.vander(along, 4), []
-    for axis in range(len(cell.low)):
-        lines = np.repeat(cell.sample(16, rng, 0.8)[None], len(along), axis=0)
-        lines[..., axis] = cell.low[axis] + cell.size[axis] * along[:, None]
-        stencil = field.stencil(lines.reshape(-1, len(cell.low)), solution.derivatives[:1])
-        values = (field.jets(solution.weights, stencil) / field.gains[patch]).reshape(len(along), -1)
-        roughness.append(np.linalg.lstsq(cubics, values)[1].sum())
-    return int(np.argmax(roughness))

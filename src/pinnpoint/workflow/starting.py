@@ -66,7 +66,7 @@ def matching(networks: Networks) -> list[Matching]:
         cells, points = solution.field.cover.cells, informed_points(solution, None)
         is_filled = np.bincount(solution.field.cover.owners(points), minlength=len(cells)) > solution.weights.shape[1]
         probes = Probes.at(points[:1500])
-        if not problem.model.is_ode and is_filled.sum() > 1:
+        if not problem.model.is_ode and problem.model.inside is None and is_filled.sum() > 1:
             probes = Probes.over([cell for cell, keep in zip(cells, is_filled, strict=True) if keep], problem.model)
         parts.append(Matching(unknowns, experiment, problem.measured, solution.evaluate, probes))
     return parts
