@@ -178,7 +178,7 @@ def test_slips_and_limits_are_refused(text, cause):
         ("u(x=0) = u(x=1)", "periodic(x)"),
         ("u(x=0, x=1) = 0", "given twice"),
         ("u(x=L) = 0", "must be a number"),
-        ("u(x^2 + y^2 = 0.09) = 1", "or a curve in space"),
+        ("u(r = 0.3) = 1", "or a curve in space"),
         ("v(t=0) = 1", "'v' is no state"),
         ("u'(x=0) = 0", "a prime is unclear"),
         ("u_n(t=0) = 0", "one face in space"),
