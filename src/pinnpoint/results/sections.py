@@ -1,0 +1,64 @@
+"""Cuts through a solution: lines and planes of points, with nothing where the solution is not known."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pinnpoint.data.domain import Box
+from pinnpoint.numerics import Floats, Ints, Mask, cut
+from pinnpoint.results.charts import Map
+from pinnpoint.results.prediction import Predictor
+
+SIDES = (1, 500, 120, 40, 20)  # points along each axis of a grid, by the number of its axes
+
+BINS = 20
+
+
+def is_known(predictor: Predictor, points: Floats) -> Mask:
+    domain = predictor.domain
+    in_hole = Box(domain.low, domain.high).contains(points) & ~domain.contains(points)
+    return predictor.solution.region.contains(points) & ~in_hole
+
+
+def states_at(predictor: Predictor, points: Floats, band: bool = False) -> dict[str, Floats]:
+    """NaN where the solution is not known."""
+    known, ends = is_known(predictor, points), ("", "_low", "_high") if band else ("",)
+    table = {name + end: np.full(len(points), np.nan) for name in predictor.model.quantities for end in ends}
+    if known.any():
+        coordinates = dict(zip(predictor.model.coordinates, points[known].T, strict=True))
+        for name, values in predictor.states(coordinates, band).items():
+            table[name][known] = values
+    return table
+
+
+def grid(box: Box, side: int | None = None) -> Floats:
+    """Evenly spaced points, the last axis varying fastest."""
+    side = side or SIDES[np.count_nonzero(box.size)]
+    lines = (np.linspace(low, high, side if high > low else 1) for low, high in zip(box.low, box.high, strict=True))
+    return np.column_stack([axis.ravel() for axis in np.meshgrid(*lines, indexing="ij")])
+
+
+def varying(points: Floats) -> list[int]:
+    return np.flatnonzero(np.ptp(points, axis=0)).tolist()
+
+
+def describe_place(names: Sequence[str], points: Floats, shown: Sequence[int]) -> str:
+    """The coordinates that a picture has no axis for."""
+    middle = np.median(points, axis=0)
+    return ", ".join(f"{name} = {middle[i]:.4g}" for i, name in enumerate(names) if i not in shown)
+
+
+def plane(names: Sequence[str], points: Floats, shown: Sequence[int], values: Floats, title: str) -> Map:
+    across, up = shown
+    title = ", ".join(filter(None, [title, describe_place(names, points, shown)]))
+    return Map(points[:, across], points[:, up], values, names[across], names[up], title).gridded()
+
+
+def time_slices(point_sets: Sequence[Floats]) -> tuple[Floats, list[Ints]]:
+    """Some times, and the one that each point belongs to. Points scattered over a field are put into bins."""
+    along = np.concatenate([points[:, 0] for points in point_sets])
+    times, slices = np.unique(along, return_inverse=True)
+    if point_sets[0].shape[1] > 1 and len(times) > max(BINS, len(along) / 2):
+        edges = np.linspace(times[0], times[-1], BINS + 1)
+        times, slices = (edges[1:] + edges[:-1]) / 2, np.digitize(along, edges[1:-1])
+    return times, cut(slices, map(len, point_sets))
