@@ -44,6 +44,7 @@ class Term:
     block: Block  # its rows run over the sites and, within a site, over the expressions
     expressions: tuple[sp.Expr, ...]
     sides: tuple[Sites, ...]
+    signs: tuple[float, ...] = (1.0, -1.0)  # with which the sides are added
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,7 +148,7 @@ class Collocation:
             entries = _entries(pointwise.partials, derivatives, pointwise.model)
             rows = slice(self._count, self._count + len(term.block.weights))
             observed = None if term.block.series is None else term.block.series.values
-            for sign, sites in zip((1.0, -1.0), term.sides, strict=False):
+            for sign, sites in zip(term.signs, term.sides, strict=False):
                 known = pointwise.known(solution.experiment, sites.points, observed)
                 side = _Side(sites, sign, term.block, rows, _kernel(*pointwise.key), entries, known)
                 grouped.setdefault(derivatives, []).append(side)

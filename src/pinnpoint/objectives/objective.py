@@ -14,7 +14,7 @@ from pinnpoint.numerics import Floats, cut
 from pinnpoint.objectives.unknowns import Unknowns
 from pinnpoint.optimise.jacobian import Jacobian, Overlap, Piece, find_overlaps
 
-Kind = Literal["data", "equation", "interface", "condition"]
+Kind = Literal["data", "equation", "interface", "condition", "bounds"]
 
 
 @dataclass(eq=False)

@@ -9,6 +9,7 @@ from pinnpoint.formulas import evolution
 from pinnpoint.formulas.formula import Candidate
 from pinnpoint.formulas.proposing import Proposal, Proposer
 from pinnpoint.objectives.unknowns import Unknowns
+from pinnpoint.optimise.halting import halted
 from pinnpoint.workflow.fitted import Discovery, Fitted
 from pinnpoint.workflow.job import Job
 from pinnpoint.workflow.refitting import Linearised, about_curves
@@ -49,11 +50,13 @@ def discover(now: Linearised, refitter: Refitter, proposer: Proposer, job: Job) 
         doubtful = [
             n for n in model.functions if _length(best, n) > CONVINCING and _is_bent(best, n) and proposer.can_evolve(n)
         ]
-        if doubtful and (number > 1 or now.about is None) and evolution.is_available():
+        if doubtful and not halted() and (number > 1 or now.about is None) and evolution.is_available():
             job.progress("Searching among all expressions")
             proposer.evolve(proposal, doubtful, job.rng)
             proposal = _propose(proposer, now)
         if (following := refitter.refit(proposal)) is None and (number > 1 or not doubtful or not refitter.ranking()):
+            break
+        if halted() and refitter.ranking():
             break
         now = following or now
     if not (ranking := refitter.ranking()):

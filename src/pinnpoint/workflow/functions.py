@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from pinnpoint.formulas.linearising import is_traceable
 from pinnpoint.formulas.proposing import Proposer
+from pinnpoint.optimise.halting import halted
 from pinnpoint.workflow.discovery import discover, from_curves
 from pinnpoint.workflow.fitted import Discovery, Fitted
 from pinnpoint.workflow.job import Job, credited
@@ -24,11 +25,11 @@ def find_functions(job: Job) -> tuple[Fitted, Discovery]:
     if job.may_skip_networks and is_measured and is_traceable(model):
         job.progress("Searching for formulas")
         found = discover(from_curves(free, proposer), ByShooting(free), proposer, job)
-        if found and not _is_wanting(*found):
+        if found and (halted() or not _is_wanting(*found)):
             return found
     with job.networks(is_last_word=False) as (trainer, trained):
         fitted, discovery = found or _from_networks(job, proposer, trainer, trained)
-        if not _is_wanting(fitted, discovery):
+        if halted() or not _is_wanting(fitted, discovery):
             return fitted, discovery
         curves = trainer.train(trained.networks).fitted
     is_better = any(fitted.estimate.levels[name] > CLEARLY * level for name, level in curves.estimate.levels.items())

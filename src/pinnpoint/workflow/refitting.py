@@ -16,6 +16,7 @@ from pinnpoint.numerics import Floats
 from pinnpoint.objectives.noise import data_blocks, first_levels, noise_cost
 from pinnpoint.objectives.objective import Objective
 from pinnpoint.objectives.unknowns import Unknowns
+from pinnpoint.optimise.halting import halted
 from pinnpoint.optimise.levenberg import Iterate
 from pinnpoint.problem.scales import find_scales
 from pinnpoint.workflow.fitted import Fitted
@@ -69,7 +70,7 @@ class ByShooting:
         wanted = REFITTED if self.free.problem.model.is_ode else REFITTED // 2
         # A candidate that cannot be integrated gives up its place to the next.
         for score, candidate in proposal.ranking[:MOST_TRIED]:
-            if wanted and (score < 30 or not self._fits):
+            if wanted and ((score < 30 and not halted()) or not self._fits):
                 if candidate.form not in self._tried:
                     self._shoot(candidate, proposal.surrogate.constants_for(candidate))
                 wanted -= candidate.form in self._fits

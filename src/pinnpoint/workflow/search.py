@@ -14,6 +14,7 @@ from pinnpoint.objectives.matching import Derivatives, Matching, Probes
 from pinnpoint.objectives.noise import first_levels
 from pinnpoint.objectives.objective import Objective
 from pinnpoint.objectives.unknowns import Unknowns
+from pinnpoint.optimise.halting import halted
 from pinnpoint.optimise.levenberg import Iterate, minimise
 from pinnpoint.workflow.fitted import Fitted, Progress
 from pinnpoint.workflow.guessing import match_derivatives
@@ -46,11 +47,13 @@ def search(shooter: Shooter, rng: np.random.Generator, progress: Progress, start
         is_noise = bool(misfits) and all(misfit.is_noise for misfit in misfits)
         repeats = sum(iterate.cost <= 1.002 * best.cost < np.inf for iterate in found)
         # The more doubtful the best fit looks, the more often it must be found again.
-        if (is_close and is_noise) or (
-            repeats >= 3 and (is_close or is_noise or number >= 8 + 24 * min(best.cost, 0.5))
+        if (
+            halted()
+            or (is_close and is_noise)
+            or (repeats >= 3 and (is_close or is_noise or number >= 8 + 24 * min(best.cost, 0.5)))
         ):
             break
-    if best.cost < np.inf:
+    if best.cost < np.inf and not halted():
         found += _mirrors(shooter, best)
     best = _best(found)
     progress("Finishing on an accurate integration")

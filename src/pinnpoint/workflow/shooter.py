@@ -16,6 +16,7 @@ from pinnpoint.objectives.shooting import Shooting
 from pinnpoint.objectives.stepping import IntegratedSolution, Integrator
 from pinnpoint.objectives.trajectory import Trajectory
 from pinnpoint.objectives.unknowns import Unknowns
+from pinnpoint.optimise.halting import halted
 from pinnpoint.optimise.levenberg import Iterate, minimise
 from pinnpoint.workflow.fitted import Fitted
 from pinnpoint.workflow.taming import tamed
@@ -74,6 +75,8 @@ class Shooter:
             found, start = estimate(objective, end), end.x
             change = self.objective(levels, tolerance / 10, 2 * intervals).residual(start) - end.residual
             error, better = change @ change, _floored(found)
+            if halted():
+                break
             if self.posed and intervals < FINEST and end.cost < np.inf and not error < max(3e-4 * end.cost, 1e-11):
                 intervals *= 2
             elif (
@@ -176,4 +179,5 @@ def _floored(found: Estimate) -> dict[str, float]:
 
 def _is_stationary(found: Estimate) -> bool:
     """Whether a further step would be lost in the uncertainty, as along a valley that the data leave open."""
-    return bool(np.all(np.abs(found.influence @ found.end.residual) <= found.errors + 1e-7 * np.abs(found.values)))
+    rounding = 1e-7 * found.objective.scale(found.end.x)
+    return bool(np.all(np.abs(found.influence @ found.end.residual) <= found.errors + rounding))

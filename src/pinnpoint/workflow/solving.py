@@ -4,6 +4,7 @@ import numpy as np
 
 from pinnpoint.inference.verdict import unexplained
 from pinnpoint.objectives.unknowns import Unknowns
+from pinnpoint.optimise.halting import halted
 from pinnpoint.problem.problem import Problem
 from pinnpoint.problem.scales import find_scales
 from pinnpoint.results.result import Result
@@ -34,7 +35,7 @@ def _estimate_constants(job: Job) -> Fitted:
     if shooter and job.may_skip_networks:
         classical = search(shooter, job.rng, job.progress)
         # Diffusion has few false optima, so networks would not mend a poor fit by the method of lines.
-        if not classical.shortfall and (shooter.posed or not unexplained(classical.estimate)):
+        if halted() or (not classical.shortfall and (shooter.posed or not unexplained(classical.estimate))):
             return classical
     with job.networks(is_last_word=shooter is None) as (_, trained):
         if shooter is None:

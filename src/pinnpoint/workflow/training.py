@@ -16,6 +16,7 @@ from pinnpoint.data.domain import Box
 from pinnpoint.inference.estimate import estimate
 from pinnpoint.inference.misfit import measure_misfit
 from pinnpoint.objectives.objective import Objective
+from pinnpoint.optimise.halting import halted
 from pinnpoint.optimise.levenberg import Iterate
 from pinnpoint.workflow.evidence import Evidence, interface_jump, weigh
 from pinnpoint.workflow.fitted import Fitted, Progress
@@ -73,7 +74,7 @@ class Trainer:
                 evidence,
             )
             is_near = not is_last_word and evidence.defect < SOUND / 2
-            if is_near or self.spent > BUDGET or (following := self._next(evidence)) is None:
+            if is_near or halted() or self.spent > BUDGET or (following := self._next(evidence)) is None:
                 break
             networks = following
             objective = objective if networks is trained else networks.objective(self.rng)
