@@ -6,19 +6,32 @@ from typing import TYPE_CHECKING, Any
 from pinnpoint.errors import InputError
 
 if TYPE_CHECKING:
+    from pinnpoint import diagnostics
+    from pinnpoint.results.ensemble import Ensemble
     from pinnpoint.results.result import Result
+    from pinnpoint.results.saved.folder import load
     from pinnpoint.workflow.api import fit
+    from pinnpoint.workflow.sweeping import ensemble, sweep
 
-__all__ = ["InputError", "Result", "fit"]
+__all__ = ["Ensemble", "InputError", "Result", "diagnostics", "ensemble", "fit", "load", "sweep"]
 
 # Loaded on first use, so that `pinnpoint --help` waits for nothing.
-_HOMES = {"Result": "pinnpoint.results.result", "fit": "pinnpoint.workflow.api"}
+_HOMES = {
+    "Ensemble": "results.ensemble",
+    "Result": "results.result",
+    "ensemble": "workflow.sweeping",
+    "fit": "workflow.api",
+    "load": "results.saved.folder",
+    "sweep": "workflow.sweeping",
+}
 
 
 def __getattr__(name: str) -> Any:
+    if name == "diagnostics":
+        return import_module("pinnpoint.diagnostics")
     if name not in _HOMES:
         raise AttributeError(f"module 'pinnpoint' has no attribute '{name}'")
-    return getattr(import_module(_HOMES[name]), name)
+    return getattr(import_module(f"pinnpoint.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -14,7 +14,10 @@ from pinnpoint import examples
 from pinnpoint.cli.progress import progress_bar
 from pinnpoint.errors import InputError
 
-_KEEPING = "To keep a result, run: pinnpoint fit PROBLEM.toml --json > result.json"
+if TYPE_CHECKING:
+    from pinnpoint.results.result import Result
+
+_AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of a table.")]
 _ANY_ARGUMENTS = {"allow_extra_args": True, "ignore_unknown_options": True}
 
 app = typer.Typer(
@@ -33,41 +36,69 @@ def fit(
     condition: Annotated[list[str] | None, typer.Option("--condition", "-c", help="A condition; repeatable.")] = None,
     data: Annotated[Path | None, typer.Option(help="The data file.")] = None,
     column: Annotated[list[str] | None, typer.Option(help="Where a name is measured, as t=day; repeatable.")] = None,
+    sheet: Annotated[str | None, typer.Option(help="The sheet of a workbook.")] = None,
     method: Annotated[str | None, typer.Option(help="auto (the default), pinn, fbpinn or xpinn.")] = None,
     raw: Annotated[
         bool, typer.Option("--raw", help="Report what the networks found, with no classical finish.")
     ] = False,
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same answer.")] = 0,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object instead of a table.")] = False,
-    out: Annotated[str | None, typer.Option(hidden=True)] = None,
+    as_json: _AsJson = False,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Save the result and its report here. A rerun resumes.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Fit the groups on the Dask cluster with this scheduler.")
+    ] = None,
 ) -> None:
     """Estimate the parameters, and find a formula for each unknown function.
 
     Exits 0 for ok and undetermined, 1 for poor_fit and not_converged, and 2 for bad input.
     """
     with _explained():
-        if out is not None:
-            raise InputError(f"--out is not supported. {_KEEPING}")
         if (problem is None) == (not equation):
             raise InputError('Give either a problem file or equations with -e, as in -e "u_t = -k*u" --data decay.csv.')
         if problem and (condition or column):
             raise InputError("-c and --column go with -e. Put conditions and columns in the problem file.")
         if equation and not data:
             raise InputError("Name the data file with --data.")
-        from pinnpoint.workflow.api import prepare, run
+        from pinnpoint.results.saved.folder import claim
+        from pinnpoint.workflow.api import request, run
 
-        study = prepare(
-            problem or equation or [], data, conditions=condition or None, columns=_columns(column), method=method
-        )
+        keys = {"conditions": condition or None, "columns": _columns(column), "sheet": sheet, "method": method}
+        wanted = request(problem or equation or [], data, raw=raw, seed=seed, **keys)
+        checkpoint = None if out is None else claim(out)
+        from pinnpoint.cli.cluster import executor_at
         from pinnpoint.results.table import describe_reading
 
+        study = wanted.study
         typer.echo(
             "\n".join([describe_reading(study.reading), *(f"warning: {w}" for w in study.warnings), ""]), err=True
         )
-        with progress_bar() as progress:
-            result = run(study, raw, seed, progress)
-    typer.echo(json.dumps(result.to_dict(), indent=2, allow_nan=False) if as_json else str(result))
-    raise typer.Exit(0 if result.status in ("ok", "undetermined") else 1)
+        with executor_at(scheduler) as executor, progress_bar() as progress:
+            [result] = run([wanted], progress, executor, checkpoint)
+        # Each of the two survives the other's failure: a closed pipe, or a full disk.
+        try:
+            _print(result, as_json)
+        finally:
+            if out is not None:
+                result.save(out)
+                resuming = " The same command carries on from here." * result.interrupted
+                typer.echo(f"Saved in {out}. The report is {out / 'report.html'}.{resuming}", err=True)
+    raise _exit_for(result)
+
+
+@app.command()
+def show(
+    folder: Annotated[Path, typer.Argument(help="A folder that fit --out wrote.", metavar="DIR")],
+    as_json: _AsJson = False,
+) -> None:
+    """Print a saved result. Exits as the fit did."""
+    from pinnpoint.results.saved.folder import load
+
+    with _explained():
+        result = load(folder)
+    _print(result, as_json)
+    raise _exit_for(result)
 
 
 @app.command()
@@ -91,11 +122,12 @@ def solve() -> None:
         raise InputError("solve is not supported: pinnpoint fits equations to data. See: pinnpoint fit --help")
 
 
-@app.command(hidden=True, context_settings=_ANY_ARGUMENTS)
-def show() -> None:
-    """Not supported."""
-    with _explained():
-        raise InputError(f"show is not supported. {_KEEPING}")
+def _print(result: "Result", as_json: bool) -> None:
+    typer.echo(json.dumps(result.to_dict(), indent=2, allow_nan=False) if as_json else str(result))
+
+
+def _exit_for(result: "Result") -> typer.Exit:
+    return typer.Exit(0 if result.status in ("ok", "undetermined") else 1)
 
 
 def _columns(pairs: list[str] | None) -> dict[str, Any] | None:
@@ -115,4 +147,7 @@ def _explained() -> Iterator[None]:
         yield
     except InputError as error:
         typer.echo(f"error: {error}", file=sys.stderr)
+        raise typer.Exit(2) from None
+    except MemoryError:
+        typer.echo("error: There is not enough memory. Use less data: narrow [domain] or where.", file=sys.stderr)
         raise typer.Exit(2) from None

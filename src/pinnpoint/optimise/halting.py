@@ -14,7 +14,7 @@ def halted() -> bool:
 
 @contextmanager
 def interruptible() -> Iterator[None]:
-    """The first Ctrl-C asks for a halt, and a second raises KeyboardInterrupt. A program's own handler is left alone."""
+    """One Ctrl-C asks for a halt, and a second raises KeyboardInterrupt. A program's own handler is left alone."""
     is_main = threading.current_thread() is threading.main_thread()
     if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
         yield

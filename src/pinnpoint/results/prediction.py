@@ -14,6 +14,7 @@ from pinnpoint.model.compiler import Learned, compile_expressions
 from pinnpoint.model.model import Model, UnknownFunction
 from pinnpoint.numerics import Floats, stack
 from pinnpoint.objectives.objective import Solution
+from pinnpoint.objectives.unknowns import Unknowns
 
 STEP = 1e-2  # of a standard error: small enough to be linear, large enough to stand above the integrator's error
 
@@ -29,14 +30,17 @@ class Predictor:
     series: Sequence[Series]
     formulas: Mapping[str, tuple[UnknownFunction, sp.Expr]]
     networks: Mapping[str, Learned]  # of the functions that have no formula
+    unknowns: Unknowns
+    index: int  # of the experiment
 
     def states(self, coordinates: Mapping[str, ArrayLike], band: bool) -> dict[str, Floats]:
-        points, shape = _points(coordinates, self.model.coordinates)
+        points, shape = as_points(coordinates, self.model.coordinates)
         if not (inside := self.solution.region.contains(points)).all():
             ends = zip(self.model.coordinates, self.solution.region.low, self.solution.region.high, strict=True)
             raise InputError(
                 f"{np.sum(~inside)} of the points lie outside the region in which the solution is known: "
-                f"{', '.join(f'{axis} = [{low:g}, {high:g}]' for axis, low, high in ends)}. "
+                f"{', '.join(f'{axis} = [{low:g}, {high:g}]' for axis, low, high in ends)}"
+                f"{', less what `inside` carves away' * (self.model.inside is not None)}. "
                 "Widen [domain] or, if only a block of it was fitted, set whole_field = true under [training]."
             )
         values = self._quantities(self.solution, points)
@@ -45,7 +49,7 @@ class Predictor:
 
     def function(self, name: str, arguments: Mapping[str, ArrayLike], band: bool) -> dict[str, Floats]:
         function, formula = self.formulas[name]
-        points, shape = _points(arguments, function.names)
+        points, shape = as_points(arguments, function.names)
         compiled = compile_expressions([formula], [function.variables, self.model.constants], "numpy", self.networks)
         shared = [self.constants, *(self.constants + STEP * change for _, change in self.wobbles)]
         found = (compiled(points.T, *np.split(each, [len(self.model.constants)])) for each in shared)
@@ -76,10 +80,10 @@ class Predictor:
         }
 
 
-def _points(given: Mapping[str, ArrayLike], names: Sequence[str]) -> tuple[Floats, tuple[int, ...]]:
+def as_points(given: Mapping[str, ArrayLike], names: Sequence[str]) -> tuple[Floats, tuple[int, ...]]:
     if set(given) != set(names):
         raise InputError(
-            f"predict takes {', '.join(f'{name}=...' for name in names)}, not {', '.join(given) or 'nothing'}."
+            f"The call takes {', '.join(f'{name}=...' for name in names)}, not {', '.join(given) or 'nothing'}."
         )
     try:
         arrays = np.broadcast_arrays(*(np.asarray(given[name], float) for name in names))

@@ -1,7 +1,10 @@
 """The result of a fit."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, is_dataclass
+from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from numpy.typing import ArrayLike
@@ -13,9 +16,13 @@ from pinnpoint.results.prediction import Predictor
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+    from pandas import DataFrame
+
+    from pinnpoint.results.dynamics import RightHandSide
 
 Status = Literal["ok", "undetermined", "poor_fit", "not_converged"]
 STATUSES: tuple[Status, ...] = ("ok", "undetermined", "poor_fit", "not_converged")  # from best to worst
+_OPTIONAL = ("group", "groups", "model", "seed", "problem", "versions", "interrupted")  # left out of JSON when not set
 
 
 @dataclass(frozen=True)
@@ -77,6 +84,9 @@ class Result:
     training: dict[str, Any] | None = None
     model: dict[str, Any] | None = None  # how the problem was read
     seed: int | None = None
+    problem: dict[str, Any] | None = None  # the keys as they were given
+    versions: dict[str, Any] | None = None  # of the saved format, and of the software that fitted
+    interrupted: bool = False
     group: dict[str, Any] | None = None  # of a member of `groups`: the values of the columns that define it
     groups: list["Result"] = field(default_factory=list)
     _predictor: Predictor | None = field(default=None, repr=False, compare=False)
@@ -90,6 +100,48 @@ class Result:
         With `band`, the ends of each quantity's 95% confidence band are added as `name_low` and `name_high`.
         """
         return self._solved().states(coordinates, band)
+
+    def simulate(
+        self,
+        initial: Mapping[str, float] | None = None,
+        *,
+        parameters: Mapping[str, float] | None = None,
+        band: bool = False,
+        **times: ArrayLike,
+    ) -> dict[str, Floats]:
+        """Integrate the fitted ODEs from other values, which hold at the first of the times. Returns as `predict` does.
+
+        A variable that is left out starts on the fitted solution. `parameters` replaces fitted values.
+        """
+        from pinnpoint.results.dynamics import simulate
+
+        return simulate(self._solved(), initial or {}, parameters or {}, times, band)
+
+    def right_hand_side(self) -> "RightHandSide":
+        """The fitted ODEs as f(t, y), for `scipy.integrate.solve_ivp`. Its `variables` name the entries of y."""
+        from pinnpoint.results.dynamics import RightHandSide
+
+        return RightHandSide(self._solved())
+
+    def tables(self) -> dict[str, "DataFrame"]:
+        """`parameters`, and `observations` with the fit and the residual at each."""
+        from pandas import DataFrame
+
+        from pinnpoint.results.exports import tables
+
+        return {name: DataFrame(columns) for name, columns in tables(self).items()}
+
+    def latex(self) -> list[str]:
+        """Each of `equations` in LaTeX."""
+        from pinnpoint.results.latex import equation_latex
+
+        return [equation_latex(text, self.model) for text in self.equations]
+
+    def save(self, folder: str | PathLike[str]) -> None:
+        """Write the result, its report and its tables into a folder that is new, empty, or holds an earlier result."""
+        from pinnpoint.results.saved.folder import save
+
+        save(self, Path(folder))
 
     def plot(self) -> "Figure":
         """The data against the fit, and each unknown function."""
@@ -108,6 +160,11 @@ class Result:
 
         return as_text(self)
 
+    @property
+    def _constants(self) -> dict[str, Value]:
+        """The parameters, and the constants of the formulas."""
+        return self.parameters | {name: value for f in self.functions.values() for name, value in f.constants.items()}
+
     def _solved(self) -> Predictor:
         if self._predictor is None:
             raise InputError("Each group has its own solution: use result.groups[i]." if self.groups else self.message)
@@ -121,9 +178,7 @@ def known(number: float) -> float | None:
 def _plain(value: Any) -> Any:
     if is_dataclass(value):
         pairs = {f.name: getattr(value, f.name) for f in fields(value) if not f.name.startswith("_")}
-        is_absent = [
-            name for name in ("group", "groups", "model", "seed") if name in pairs and pairs[name] in (None, [])
-        ]
+        is_absent = [name for name in _OPTIONAL if name in pairs and not pairs[name] and type(pairs[name]) is not int]
         return _plain({name: item for name, item in pairs.items() if name not in is_absent})
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}

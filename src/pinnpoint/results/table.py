@@ -6,17 +6,14 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pinnpoint.problem.problem import describe_label
-from pinnpoint.results.result import Result, Value
+from pinnpoint.results.result import STATUSES, Result, Status, Value
 
 WIDTH = 100
 
 
 def as_text(result: Result) -> str:
     sections = [_wrapped(f"{result.status}: {result.message}"), "\n".join(f"  {text}" for text in result.equations)]
-    constants = dict(result.parameters)
-    for function in result.functions.values():
-        constants |= function.constants
-    sections.append(_constants(constants | result.combinations))
+    sections.append(_constants(result._constants | result.combinations))
     for name, function in result.functions.items():
         covered = ", ".join(
             f"{low:.3g} <= {argument} <= {high:.3g}" for argument, (low, high) in function.range.items()
@@ -50,6 +47,10 @@ def describe_reading(reading: Mapping[str, Any]) -> str:
     return "\n".join([*lines, *(f"{'note':<12} {note}" for note in reading["notes"])])
 
 
+def tally(counts: Mapping[Status, int]) -> str:
+    return ", ".join(f"{counts[name]} {name}" for name in STATUSES if name in counts)
+
+
 def _constants(constants: Mapping[str, Value]) -> str:
     rows = [("", "value", "std. error", "95% interval", "")]
     for name, found in constants.items():
@@ -59,7 +60,7 @@ def _constants(constants: Mapping[str, Value]) -> str:
         rows.append(
             (name, _number(found.value, found), error, interval, "" if found.identifiable else "not determined")
         )
-    return _aligned(rows) if constants else ""
+    return aligned(rows) if constants else ""
 
 
 def _groups(groups: Sequence[Result]) -> str:
@@ -71,7 +72,7 @@ def _groups(groups: Sequence[Result]) -> str:
             (group.functions[name].formula or "a curve") if group.functions else "-" for name in groups[0].functions
         ]
         rows.append((describe_label(group.group or {}), *cells, *formulas, group.status))
-    return _aligned(rows)
+    return aligned(rows)
 
 
 def _facts(result: Result) -> str:
@@ -101,7 +102,7 @@ def _number(number: float | None, found: Value, missing: str = "-") -> str:
     return f"{number:.{min(max(math.ceil(digits), 4), 10)}g}"
 
 
-def _aligned(rows: Sequence[Sequence[str]]) -> str:
+def aligned(rows: Sequence[Sequence[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  " + "   ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 

@@ -1,27 +1,46 @@
 """`fit`, as Python programs call it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pinnpoint.errors import InputError, suggest
+from pinnpoint.errors import InputError
 from pinnpoint.problem.assembly import Study, assemble
-from pinnpoint.problem.settings import ENFORCEMENTS, Training
-from pinnpoint.problem.spec import Data, Spec, check, read_keys
+from pinnpoint.problem.spec import check
+from pinnpoint.results.saved.folder import claim
+from pinnpoint.workflow.keywords import Equations, as_given, merged_keys
 
 if TYPE_CHECKING:
     from pinnpoint.results.result import Result
 
 
+@dataclass(frozen=True)
+class Request:
+    """One call of `fit`, read and checked."""
+
+    study: Study
+    problem: dict[str, Any]  # the keys as given
+    raw: bool
+    seed: int
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.seed, int | np.integer) or self.seed < 0:
+            raise InputError(f"The seed must be a whole number from 0, not {self.seed!r}.")
+
+
 def fit(
-    equations: str | Sequence[str] | PathLike[str],
+    equations: Equations,
     data: Any = None,
     *,
     raw: bool = False,
     seed: int = 0,
+    out: str | PathLike[str] | None = None,
+    executor: Executor | None = None,
     progress: Callable[[str], None] | None = None,
     **keys: Any,
 ) -> "Result":
@@ -30,65 +49,47 @@ def fit(
     `equations` may also be the path of a problem file. `data` is a path, a DataFrame, an xarray Dataset or a dict of
     arrays. Every other key of a problem file is a keyword, and so are the keys of its [data] and [training] tables,
     such as `columns` and `method`. Keywords override a problem file: tables entry by entry, and anything else whole.
-    A keyword that is None is not given. `progress` is called with a line of text at each step.
+    A keyword that is None is not given.
+
+    `out` is a folder for the result. If the fit is cut short, the same call carries on from where it stopped.
+    `executor` fits the groups. `progress` is called with a line of text at each step.
     """
-    return run(prepare(equations, data, **keys), raw, seed, progress)
+    wanted = request(equations, data, raw=raw, seed=seed, **keys)
+    [result] = run([wanted], progress, executor, None if out is None else claim(Path(out)))
+    if out is not None:
+        result.save(out)
+    return result
 
 
-def prepare(equations: str | Sequence[str] | PathLike[str], data: Any = None, **keys: Any) -> Study:
+def prepare(equations: Equations, data: Any = None, **keys: Any) -> Study:
+    return request(equations, data, **keys).study
+
+
+def request(equations: Equations, data: Any = None, *, raw: bool = False, seed: int = 0, **keys: Any) -> Request:
     """Read and check everything. Any mistake is raised here, before the numerical code is loaded."""
-    if isinstance(equations, PathLike) or (
-        isinstance(equations, str) and "=" not in equations and equations.endswith(".toml")
-    ):
-        merged = read_keys(Path(equations))
-    else:
-        merged = {"equations": _plain(equations)}
-    if isinstance(data, Mapping) and (
-        isinstance(data.get("file"), str | PathLike) or (data and set(data) <= set(Data.__struct_fields__))
-    ):
-        keys = {**data, **keys}  # a [data] table, and not the arrays themselves
-    elif data is not None:
-        if keys.get("file") is not None:
-            raise InputError("Give the data once: as `data` or as `file`.")
-        keys["file"] = data
-    for key, value in keys.items():
-        home = _home(key, value)
-        if value is not None:
-            entry = {key: value if key == "file" else _plain(value)}
-            merged = _overlaid(merged, {home: entry} if home else entry)
-    return assemble(check(merged))
+    merged = merged_keys(equations, data, keys)
+    return Request(assemble(check(merged)), as_given(merged), bool(raw), seed)
 
 
-def run(study: Study, raw: bool, seed: int, progress: Callable[[str], None] | None) -> "Result":
-    if not isinstance(seed, int | np.integer) or seed < 0:
-        raise InputError(f"The seed must be a whole number from 0, not {seed!r}.")
-    from pinnpoint.workflow.groups import fit_study
+def run(
+    requests: Sequence[Request],
+    progress: Callable[[str], None] | None,
+    executor: Executor | None = None,
+    checkpoint: Path | None = None,
+) -> list["Result"]:
+    from pinnpoint.results.saved.schema import versions
+    from pinnpoint.workflow.groups import joined
+    from pinnpoint.workflow.running import fit_all
+    from pinnpoint.workflow.task import Task
 
-    return fit_study(study, raw, int(seed), progress or (lambda _: None))
-
-
-def _home(key: str, value: Any) -> str:
-    """The table that a keyword belongs to, if any."""
-    if key == "conditions" and isinstance(value, str) and value in ENFORCEMENTS:
-        return "training"
-    tables = {"": Spec, "data": Data, "training": Training}
-    for name, table in tables.items():
-        if key in table.__struct_fields__:
-            return name
-    known = [*(field for table in tables.values() for field in table.__struct_fields__), "raw", "seed", "progress"]
-    raise InputError(f"Unknown keyword '{key}'. {suggest(str(key), known, 'keywords')}")
-
-
-def _overlaid(old: Any, new: Any) -> Any:
-    if not (isinstance(old, dict) and isinstance(new, dict)):
-        return new
-    return old | {key: _overlaid(old.get(key), value) for key, value in new.items()}
-
-
-def _plain(value: Any) -> Any:
-    """Tuples and NumPy's types as the lists and numbers that a problem file holds."""
-    if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+    tasks = [Task(problem, r.problem, r.raw, int(r.seed)) for r in requests for _, problem in r.study.groups]
+    found = iter(fit_all(tasks, progress or (lambda _: None), executor, checkpoint))
+    return [
+        replace(
+            joined(r.study, [next(found) for _ in r.study.groups]),
+            seed=int(r.seed),
+            problem=r.problem | ({"raw": True} if r.raw else {}),
+            versions=versions(),
+        )
+        for r in requests
+    ]

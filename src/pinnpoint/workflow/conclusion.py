@@ -11,6 +11,7 @@ from pinnpoint.inference.estimate import Estimate
 from pinnpoint.inference.verdict import describe_patterns, describe_poor_fit, unexplained
 from pinnpoint.model.calculus import Call, symbol
 from pinnpoint.model.model import Model
+from pinnpoint.optimise.halting import halted
 from pinnpoint.problem.problem import Problem, describe_label
 from pinnpoint.results.equations import fill_in
 from pinnpoint.results.prediction import Predictor
@@ -21,6 +22,7 @@ from pinnpoint.workflow.fitted import Discovery, Fitted, Progress
 DIGITS = 8
 TOO_CLOSE = 3.0  # a difference of scores that the data cannot tell apart
 CURVE_POINTS = 41
+INTERRUPTED = "The fit was interrupted. These are the best values so far, and their intervals cannot be trusted."
 
 Terms = Mapping[str, list[sp.Expr]]  # of each function that has a formula
 
@@ -35,7 +37,11 @@ def conclude(problem: Problem, fitted: Fitted, progress: Progress, discovery: Di
     names = [
         n if o is None else f"{n} [{describe_label(experiments[o].label)}]" for n, o in zip(short, owners, strict=True)
     ]
-    findings = examine(fitted, names, discovery.mimicked if discovery else {})
+    mimicked = discovery.mimicked if discovery else {}
+    findings = None if halted() else examine(fitted, names, mimicked)
+    if findings is None or halted():  # a halt may have cut the profiles short
+        fitted = replace(fitted, shortfall=INTERRUPTED)
+        findings = examine(fitted, names, mimicked)
     status, reasons = _status(fitted, findings)
 
     def values_of(owner: int | None) -> dict[str, Value]:
@@ -51,7 +57,9 @@ def conclude(problem: Problem, fitted: Fitted, progress: Progress, discovery: Di
     }
     formulas = {name: (model.functions[name], parts) for name, parts in terms.items()}
     remarks = [*describe_poor_fit(found), *describe_patterns(found), *findings.doubts, *findings.remarks]
-    remarks += [*_formula_warnings(functions), *(discovery.warnings if discovery else ()), *problem.warnings]
+    remarks += [*_formula_warnings(functions), *(discovery.warnings if discovery else ())]
+    if fitted.shortfall == INTERRUPTED:
+        remarks = []  # they would blame the equations or the data for an unfinished fit
     result = Result(
         status,
         " ".join(reasons),
@@ -62,7 +70,7 @@ def conclude(problem: Problem, fitted: Fitted, progress: Progress, discovery: Di
         rss=sum(misfit.rss for misfit in found.misfits.values()),
         noise={name: known(level) if found.freedom >= 0.5 else None for name, level in found.levels.items()},
         observations={"given": problem.given, "used": sum(misfit.count for misfit in found.misfits.values())},
-        warnings=[*filter(None, [fitted.shortfall]), *remarks],
+        warnings=[*filter(None, [fitted.shortfall]), *remarks, *problem.warnings],
         correlations=_correlations(found, names),
         combinations=findings.combinations,
         other_optima=findings.rivals,
@@ -80,6 +88,8 @@ def conclude(problem: Problem, fitted: Fitted, progress: Progress, discovery: Di
 
 
 def _status(fitted: Fitted, findings: Findings) -> tuple[Status, list[str]]:
+    if fitted.shortfall == INTERRUPTED:
+        return "not_converged", [INTERRUPTED]
     # Networks that ran out of capacity say nothing against the equations.
     if unexplained(fitted.estimate) and not (
         fitted.shortfall and len(fitted.estimate.end.x) > len(fitted.estimate.values)
@@ -112,6 +122,8 @@ def _predictor(fitted: Fitted, index: int, model: Model, terms: Terms) -> Predic
         experiment.series,
         {name: (f, sp.Add(*terms[name]) if terms else learned[name]) for name, f in model.functions.items()},
         found.unknowns.networks,
+        found.unknowns,
+        index,
     )
 
 

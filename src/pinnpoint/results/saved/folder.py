@@ -1,0 +1,124 @@
+"""A result's folder.
+
+The archive is named by a digest of result.json, and is put in place first. So the one rename of result.json switches
+from the earlier result to the new one, and neither can ever be read with the other's archive.
+"""
+
+import hashlib
+import json
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import TYPE_CHECKING, Any
+
+from pinnpoint.errors import InputError
+from pinnpoint.files import UNREADABLE, packed, staged, unpacked
+
+if TYPE_CHECKING:
+    from pinnpoint.results.result import Result
+
+FORMAT = 1
+SUMMARY = "result.json"
+UNFINISHED = ".pinnpoint-unfinished"  # the checkpoint of a fit, and files that are still being written
+MOST_ROWS = 20_000  # for each series in observations.csv
+
+_ARCHIVE = re.compile(r"fit-[0-9a-f]{16}\.npz")
+_BESIDE_IT = (SUMMARY, "report.html", "parameters.csv", "observations.csv")
+_IGNORED = (UNFINISHED, ".DS_Store")  # the Finder leaves one in every folder that it shows
+
+
+def claim(folder: Path) -> Path:
+    """Make sure that a result can be saved here. Gives the place for its checkpoint."""
+    with _writing(folder):
+        names = sorted(path.name for path in folder.iterdir()) if folder.exists() else []
+    archives = [name for name in names if _ARCHIVE.fullmatch(name)]
+    if others := [name for name in names if name not in (*_IGNORED, *archives, *(_BESIDE_IT if archives else ()))]:
+        raise InputError(
+            f"{folder} holds {others[0]}{f' and {len(others) - 1} more' * bool(others[1:])}, which is no part of a "
+            "saved result, so nothing is written there. Choose a new or empty folder."
+        )
+    return writable(folder) / UNFINISHED
+
+
+def writable(folder: Path) -> Path:
+    with _writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=folder).close()
+    return folder
+
+
+def save(result: "Result", folder: Path) -> None:
+    from pinnpoint.results.exports import as_csv, tables
+    from pinnpoint.results.saved.schema import versions
+    from pinnpoint.results.saved.writing import archive
+
+    unfinished, summary = claim(folder), result.to_dict()
+    summary["versions"] = summary.get("versions", versions()) | {"format": FORMAT}
+    text = json.dumps(summary, indent=2, allow_nan=False) + "\n"
+    contents = {
+        _archive_name(text): packed(archive(result), compress=True),
+        **{f"{name}.csv": as_csv(table) for name, table in tables(result, MOST_ROWS).items()},
+        SUMMARY: text.encode(),
+    }
+    with _writing(folder):
+        stale = [path for path in folder.iterdir() if _ARCHIVE.fullmatch(path.name) and path.name not in contents]
+        for name, path in [(name, staged(unfinished, content)) for name, content in contents.items()]:
+            path.replace(folder / name)
+        for path in stale:
+            path.unlink(missing_ok=True)
+    if not result.interrupted:
+        shutil.rmtree(unfinished, ignore_errors=True)
+
+
+def load(folder: str | PathLike[str]) -> "Result":
+    """A saved result, from its folder or its result.json. Nothing in it is run as code."""
+    path = Path(folder) if Path(folder).name == SUMMARY else Path(folder, SUMMARY)
+    summary, text = _read_summary(path)
+    try:
+        arrays = unpacked(path.with_name(_archive_name(text)))
+        from pinnpoint.results.saved.reading import restore
+
+        return restore(summary, arrays)
+    except FileNotFoundError:
+        cause = f"{SUMMARY} was edited, or the fit-*.npz that belongs to it is missing"
+    except UNREADABLE as error:
+        cause = f"its archive cannot be read ({error})"
+    raise InputError(f"The result in {path.parent} is damaged: {cause}.")
+
+
+def _read_summary(path: Path) -> tuple[dict[str, Any], str]:
+    try:
+        summary = json.loads(text := path.read_text(encoding="utf-8-sig"))
+    except (FileNotFoundError, NotADirectoryError):
+        hint = " A fit was begun there; run it again to finish it." * path.with_name(UNFINISHED).exists()
+        raise InputError(f"{path.parent} holds no saved result: there is no {SUMMARY}.{hint}") from None
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+    except (ValueError, RecursionError):
+        raise InputError(f"The result in {path.parent} is damaged: {SUMMARY} is not valid JSON.") from None
+    match summary:
+        case {"versions": {"format": int(number)}} if number > FORMAT:
+            raise InputError(
+                f"{path} is in format {number}, and this pinnpoint reads formats up to {FORMAT}. Upgrade it."
+            )
+        case {"versions": {"format": int()}}:
+            return summary, text
+    raise InputError(f"{path} is not a result that pinnpoint saved: it names no format version.")
+
+
+def _archive_name(text: str) -> str:
+    """The same however the JSON is laid out, since Git and editors change line endings."""
+    content = json.dumps(json.loads(text, parse_int=float), sort_keys=True)
+    return f"fit-{hashlib.sha256(content.encode()).hexdigest()[:16]}.npz"
+
+
+@contextmanager
+def _writing(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"Cannot write to the folder {folder}: {error.strerror}.") from None

@@ -1,0 +1,181 @@
+"""From a summary and the arrays of its archive back to a result."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import msgspec
+import numpy as np
+import sympy as sp
+from msgspec.structs import asdict
+from numpy.typing import NDArray
+
+from pinnpoint.data.domain import Box
+from pinnpoint.data.observations import Profile, Series
+from pinnpoint.model.calculus import spell
+from pinnpoint.model.first_order import first_order
+from pinnpoint.model.magnitudes import Magnitudes
+from pinnpoint.model.model import Condition, Model, Parameter, Quantity, UnknownFunction
+from pinnpoint.networks.functions import FunctionNetwork
+from pinnpoint.networks.perceptron import Perceptron
+from pinnpoint.objectives.lines import Lines, pose
+from pinnpoint.objectives.objective import Solution
+from pinnpoint.objectives.stepping import IntegratedSolution
+from pinnpoint.objectives.trajectory import Trajectory
+from pinnpoint.objectives.unknowns import Unknowns
+from pinnpoint.problem.geometry import carve
+from pinnpoint.problem.problem import Experiment, Problem
+from pinnpoint.problem.scales import Scales
+from pinnpoint.results.prediction import Predictor
+from pinnpoint.results.result import Alternative, Function, Result, Value
+from pinnpoint.results.saved import schema
+from pinnpoint.results.saved.expressions import from_tree
+
+
+def restore(summary: Any, arrays: Mapping[str, NDArray[Any]]) -> Result:
+    """Raises ValueError if the two do not make a result."""
+
+    def decode(kind: type, value: Any) -> Any:
+        return np.asarray(arrays[value], float) if kind is np.ndarray else from_tree(value)
+
+    try:
+        record = msgspec.json.decode(arrays["record"].tobytes(), type=schema.Record, dec_hook=decode)
+        return _result(msgspec.convert(summary, schema.Summary), record)
+    except (msgspec.MsgspecError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
+        raise ValueError(str(error)) from error
+
+
+def _result(summary: schema.Summary, record: schema.Record) -> Result:
+    groups = [_result(*pair) for pair in zip(summary.groups, record.groups, strict=True)]
+    predictor = _predictor(record.fit) if record.fit else None
+    functions = {}
+    for name, saved in summary.functions.items():
+        # A joint fit's functions are shared, so any experiment can evaluate them.
+        functions[name] = _function(saved, predictor or groups[0]._solved(), record.formulas.get(name))
+    result = Result(**asdict(summary), _predictor=predictor)
+    return replace(
+        result,
+        parameters=_values(summary.parameters),
+        combinations=_values(summary.combinations),
+        functions=functions,
+        groups=groups,
+        _history={name: values.tolist() for name, values in record.history.items()},
+    )
+
+
+def _values(saved: Mapping[str, schema.Value]) -> dict[str, Value]:
+    return {name: Value(v.value, v.stderr, v.interval, v.identifiable) for name, v in saved.items()}
+
+
+def _function(saved: schema.Function, predictor: Predictor, formula: sp.Expr | None) -> Function:
+    def numbers(columns: Mapping[str, list[float | None]]) -> dict[str, list[float]]:
+        return {name: np.array(column, float).tolist() for name, column in columns.items()}
+
+    return Function(
+        name=saved.name,
+        arguments=saved.arguments,
+        formula=saved.formula,
+        latex=saved.latex,
+        constants=_values(saved.constants),
+        range=numbers(saved.range),
+        alternatives=[Alternative(a.formula, math.inf if a.score is None else a.score) for a in saved.alternatives],
+        curve=None if saved.curve is None else numbers(saved.curve),
+        _predictor=predictor,
+        _sympy=formula,
+    )
+
+
+class _SavedSizes(Magnitudes):
+    """The sizes as the fit had them, and not as this release would guess them."""
+
+    def __init__(self, sizes: Mapping[str, float]) -> None:
+        self._sizes = sizes
+
+    def __call__(self, expression: sp.Expr | str) -> float:
+        return self._sizes[expression if isinstance(expression, str) else spell(expression)]
+
+
+def _predictor(fit: schema.Fit) -> Predictor:
+    model = _model(fit.model)
+    experiment = Experiment(
+        series=tuple(Series(s.name, s.points, s.values, s.deviations) for s in fit.series),
+        domain=_box(fit.domain, model),
+        start=fit.start,
+        profiles={name: Profile(p.axes, p.nodes, p.values) for name, p in fit.inputs.items()},
+    )
+    sizes = _SavedSizes(fit.sizes | {constant.name: constant.size for constant in fit.model.constants})
+    networks = {
+        name: FunctionNetwork(n.start, Perceptron(n.widths), n.centre, n.reach, n.size, n.degree, n.held)
+        for name, n in fit.networks.items()
+    }
+    scales = Scales(({},), (fit.lengths,), {}, {}, {}, model.states, sizes)
+    unknowns = Unknowns(Problem(model, (experiment,), fit.noise), scales, networks)
+    if fit.constants.shape != (len(unknowns),):
+        raise ValueError("the constants do not match the model")
+    return Predictor(
+        model=model,
+        solution=_solution(fit, unknowns),
+        constants=fit.constants,
+        wobbles=list(zip(fit.weight_changes, fit.constant_changes, strict=True)),
+        quantile=math.inf if fit.quantile is None else fit.quantile,
+        domain=_box(fit.fitted, model),
+        series=experiment.series,
+        formulas={name: (_unknown(name, signature), formula) for name, (signature, formula) in fit.formulas.items()},
+        networks=networks,
+        unknowns=unknowns,
+        index=0,
+    )
+
+
+def _model(saved: schema.Model) -> Model:
+    return Model(
+        coordinates=saved.coordinates,
+        states=saved.states,
+        equations=saved.equations,
+        quantities={name: Quantity(q.expression, q.place) for name, q in saved.quantities.items()},
+        conditions=tuple(Condition(c.text, c.expression, c.place, c.measured, c.curve) for c in saved.conditions),
+        periodic=saved.periodic,
+        fluxes=saved.fluxes,
+        parameters=tuple(Parameter(c.name, initial=c.initial) for c in saved.constants),
+        functions={name: _unknown(name, signature) for name, signature in saved.functions.items()},
+        inputs=saved.inputs,
+        fixed=saved.fixed,
+        inside=saved.inside,
+    )
+
+
+def _solution(fit: schema.Fit, unknowns: Unknowns) -> Solution:
+    saved, model, [experiment] = fit.solution, unknowns.problem.model, unknowns.problem.experiments
+    if isinstance(saved, schema.Networks):
+        return _networks(saved, unknowns, fit.constants)
+    system = first_order(model)
+    if system and saved.intervals is None:
+        return IntegratedSolution(Trajectory(unknowns, 0, system, saved.tolerance), fit.constants)
+    if system and saved.intervals and (posed := pose(model, system, experiment)):
+        return IntegratedSolution(Lines(unknowns, 0, system, posed, saved.intervals, saved.tolerance), fit.constants)
+    raise ValueError("the equations cannot be integrated")
+
+
+def _networks(saved: schema.Networks, unknowns: Unknowns, constants: NDArray[Any]) -> Solution:
+    # These load JAX.
+    from pinnpoint.networks.ansatz import Ansatz
+    from pinnpoint.networks.cover import Cover
+    from pinnpoint.networks.field import Field
+    from pinnpoint.objectives.collocation import NetworkSolution
+
+    cells = tuple(Box(*ends) for ends in zip(saved.cells.low, saved.cells.high, strict=True))
+    cover = Cover(
+        _box(saved.domain, unknowns.problem.model), cells, max(saved.overlaps), saved.periodic, saved.overlaps
+    )
+    field = Field(cover, Perceptron(saved.widths), saved.offsets, saved.gains)
+    experiment = unknowns.problem.experiments[0]
+    return NetworkSolution(unknowns, experiment, field, Ansatz(saved.forms), saved.weights, constants)
+
+
+def _unknown(name: str, signature: schema.Signature) -> UnknownFunction:
+    return UnknownFunction(name, signature.arguments, signature.calls)
+
+
+def _box(saved: schema.Box, model: Model) -> Box:
+    return carve(Box(saved.low, saved.high), model)
