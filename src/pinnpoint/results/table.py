@@ -13,7 +13,7 @@ WIDTH = 100
 
 def as_text(result: Result) -> str:
     sections = [_wrapped(f"{result.status}: {result.message}"), "\n".join(f"  {text}" for text in result.equations)]
-    sections.append(_constants(result._constants | result.combinations))
+    sections.append(_constants(result))
     for name, function in result.functions.items():
         covered = ", ".join(
             f"{low:.3g} <= {argument} <= {high:.3g}" for argument, (low, high) in function.range.items()
@@ -21,7 +21,7 @@ def as_text(result: Result) -> str:
         rivals = "".join(f"\n    score +{rival.score:.1f}: {rival.formula}" for rival in function.alternatives[:3])
         sections.append(f"  {name} is known for {covered}." + (f" Runners-up:{rivals}" if rivals else ""))
     if result.groups:
-        sections.append(_groups(result.groups))
+        sections.append(aligned(group_rows(result.groups)))
     sections.append(_wrapped(_facts(result)))
     sections.append("\n".join(_wrapped(f"warning: {text}") for text in result.warnings if text not in result.message))
     return "\n\n".join(filter(None, sections))
@@ -29,7 +29,11 @@ def as_text(result: Result) -> str:
 
 def describe_reading(reading: Mapping[str, Any]) -> str:
     """How the model was read, so that a slip is seen before the training."""
+    lines = [f"{title:<12} {', '.join(items)}" for title, items in reading_rows(reading).items()]
+    return "\n".join([*lines, *(f"{'note':<12} {note}" for note in reading["notes"])])
 
+
+def reading_rows(reading: Mapping[str, Any]) -> dict[str, list[str]]:
     def sourced(name: str, columns: Any) -> str:
         columns = [columns] if isinstance(columns, str) else columns or [name]
         return name if columns == [name] else f"{name} (from {', '.join(columns)})"
@@ -43,27 +47,32 @@ def describe_reading(reading: Mapping[str, Any]) -> str:
         "fixed": [f"{name} = {value:g}" for name, value in reading["fixed"].items()],
         "unknowns": [*reading["parameters"], *functions],
     }
-    lines = [f"{title:<12} {', '.join(items)}" for title, items in rows.items() if items]
-    return "\n".join([*lines, *(f"{'note':<12} {note}" for note in reading["notes"])])
+    return {title: items for title, items in rows.items() if items}
 
 
 def tally(counts: Mapping[Status, int]) -> str:
     return ", ".join(f"{counts[name]} {name}" for name in STATUSES if name in counts)
 
 
-def _constants(constants: Mapping[str, Value]) -> str:
-    rows = [("", "value", "std. error", "95% interval", "")]
-    for name, found in constants.items():
+def _constants(result: Result) -> str:
+    rows = constant_rows(result)
+    return aligned([("", "value", "std. error", "95% interval", ""), *rows]) if rows else ""
+
+
+def constant_rows(result: Result) -> list[tuple[str, ...]]:
+    rows: list[tuple[str, ...]] = []
+    for name, found in (result._constants | result.combinations).items():
         low, high = found.interval or (None, None)
         interval = f"{_number(low, found, 'open')} to {_number(high, found, 'open')}" if found.interval else "-"
         error = "-" if found.stderr is None else f"{found.stderr:.2g}"
         rows.append(
             (name, _number(found.value, found), error, interval, "" if found.identifiable else "not determined")
         )
-    return aligned(rows) if constants else ""
+    return rows
 
 
-def _groups(groups: Sequence[Result]) -> str:
+def group_rows(groups: Sequence[Result]) -> list[tuple[str, ...]]:
+    """The header comes first."""
     names = list(dict.fromkeys(name for group in groups for name in group.parameters))
     rows = [("", *names, *(name for name in groups[0].functions), "status")]
     for group in groups:
@@ -72,7 +81,7 @@ def _groups(groups: Sequence[Result]) -> str:
             (group.functions[name].formula or "a curve") if group.functions else "-" for name in groups[0].functions
         ]
         rows.append((describe_label(group.group or {}), *cells, *formulas, group.status))
-    return aligned(rows)
+    return rows
 
 
 def _facts(result: Result) -> str:
