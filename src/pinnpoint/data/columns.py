@@ -18,6 +18,7 @@ _DASHES = ("-", "--", "\N{EN DASH}", "\N{EM DASH}")
 MISSING = {"", ".", "?", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "-nan", "nat", "null", "none", "missing", *_DASHES}
 NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d+[.,]?\d*|[.,]\d+)([eEdD][-+\N{MINUS SIGN}]?\d+)?")
 DATE = re.compile(r"(\d{4}|\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d?)([T ].+)?")
+_ELAPSED = re.compile(r"(-?)(\d{1,6}):([0-5]\d):([0-5]\d(?:\.\d+)?)")
 _GROUPED = re.compile(r"[-+\N{MINUS SIGN}]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 is a thousand in some countries
 _AS_PYTHON = str.maketrans({",": ".", "\N{MINUS SIGN}": "-", "d": "e", "D": "e"})  # Fortran writes 1.0D-3
 _NEGLIGIBLE = 1e-4  # spectral solvers leave imaginary parts of about 1e-6 of the field
@@ -30,6 +31,7 @@ class Column:
     cells: NDArray[Any]
     place: Callable[[int], str]  # where a cell lies, for messages
     decimal_comma: bool = False  # the rest of the file shows that a comma is a decimal mark
+    unit: str = ""  # where the format records one
 
     def take(self, rows: Ints) -> "Column":
         return replace(self, cells=self.cells[rows], place=lambda index: self.place(int(rows[index])))
@@ -63,7 +65,7 @@ def select_rows(
     """Filter first and convert after, so that a bad cell in an unwanted row does no harm."""
     notes = list(notes)
     if where:
-        keep = np.logical_and.reduce([_matches(columns[name], name, where[name], label, notes) for name in where])
+        keep = np.logical_and.reduce([matches(columns[name], name, where[name], label, notes) for name in where])
         asked = " and ".join(f"{name} = {wanted!r}" for name, wanted in where.items())
         if not keep.any():
             raise InputError(f"{label} has no row with {asked}.")
@@ -71,15 +73,18 @@ def select_rows(
         rows = np.flatnonzero(keep)
         columns = {name: column.take(rows) for name, column in columns.items()}
         lines = None if lines is None else lines[rows]
-    positions = {axis: _coordinate(columns[name], axis, notes) for axis, name in coordinates.items()}
-    numbers = {name: _numbers(columns[name]) for name in values}
+    positions = {axis: as_coordinate(columns[name], axis, notes) for axis, name in coordinates.items()}
+    numbers = {name: as_numbers(columns[name]) for name in values}
+    for name, found in numbers.items():
+        if gaps := np.count_nonzero(np.isnan(found)):
+            notes.append(f"'{name}' is missing in {gaps:,} of the {found.size:,} rows of {label}")
     return Selection(positions, numbers, lines, tuple(notes), {name: _labels(columns[name]) for name in labels})
 
 
 def _labels(column: Column) -> NDArray[Any]:
     """What names each row's group: numbers if all are, unless that would merge labels such as 01 and 1."""
-    distinct, inverse = np.unique(column.cells.astype(str), return_inverse=True)
-    texts = [None if _is_missing(text) else text.strip() for text in distinct.tolist()]
+    distinct, inverse = _distinct(column.cells)
+    texts = [None if _is_missing(text) else text.strip() for text in distinct.astype(str).tolist()]
     numbers = {text: _number_or_nan(text) for text in texts if text}
     if np.isnan(list(numbers.values())).any() or any(re.match(r"0\d", text) for text in numbers):
         return np.array(texts, object)[inverse]
@@ -87,7 +92,7 @@ def _labels(column: Column) -> NDArray[Any]:
     return np.array([text and whole[text] for text in texts], object)[inverse]
 
 
-def _numbers(column: Column) -> Floats:
+def as_numbers(column: Column) -> Floats:
     cells = column.cells
     if cells.dtype.kind in "Mm":
         raise column.refuse(0, "is a time, and a number is needed.")
@@ -142,12 +147,17 @@ def _check_decimal_marks(column: Column) -> None:
         raise column.refuse(first, f"is ambiguous: the {name} may mark decimals or thousands. {advice}")
 
 
-def _coordinate(column: Column, axis: str, notes: list[str]) -> Floats:
+def as_coordinate(column: Column, axis: str, notes: list[str]) -> Floats:
     cells = column.cells
-    if cells.dtype.kind == "O" and DATE.fullmatch(next((c.strip() for c in cells if not _is_missing(c)), "")):
+    example = next((cell.strip() for cell in cells if not _is_missing(cell)), "") if cells.dtype.kind == "O" else ""
+    if DATE.fullmatch(example):
         cells = _dates(column)
+    elif _ELAPSED.fullmatch(example):
+        cells = _elapsed(column)
     if cells.dtype.kind not in "Mm":
-        return _numbers(column)
+        if column.unit:
+            notes.append(f"{axis} is in {column.unit}")
+        return as_numbers(column)
     if np.isnat(cells).all():
         return np.full(cells.size, np.nan)
     if cells.dtype.kind == "M":
@@ -191,15 +201,29 @@ def _dates(column: Column) -> NDArray[np.datetime64]:
     return np.array([moments.get(row) for row in parts], dtype="datetime64[us]")[inverse]
 
 
+def _elapsed(column: Column) -> NDArray[np.timedelta64]:
+    seconds = np.full(column.cells.size, np.nan)
+    for row, cell in enumerate(column.cells):
+        if match := _ELAPSED.fullmatch(cell.strip()):
+            seconds[row] = (3600 * int(match[2]) + 60 * int(match[3]) + float(match[4])) * (-1 if match[1] else 1)
+        elif not _is_missing(cell):
+            raise column.refuse(row, "is not a time, as the cells above it are. Write it as H:MM:SS.")
+    rows = np.flatnonzero(~np.isnan(seconds))
+    hours = seconds[rows] / 3600
+    if hours.max() < 24 and (back := (np.diff(hours) < -12) & (hours[1:] < hours[0])).any():
+        raise column.refuse(rows[back.argmax() + 1], "may be a time of the next day. Add dates, or sort the rows.")
+    return (seconds * 1e6).round().astype("timedelta64[us]")
+
+
 def _is_missing(cell: str) -> bool:
     return cell.strip().lower() in MISSING
 
 
-def _matches(column: Column, name: str, wanted: object, label: str, notes: list[str]) -> Mask:
+def matches(column: Column, name: str, wanted: object, label: str, notes: list[str]) -> Mask:
     cells = column.cells
     if cells.dtype.kind == "M":
         cells = np.datetime_as_string(cells, unit="auto")
-    distinct, inverse = np.unique(cells.astype(str) if cells.dtype.kind == "O" else cells, return_inverse=True)
+    distinct, inverse = _distinct(cells)
     # Through text, a float32 0.1 becomes the 0.1 that the user typed.
     present = [tidy(str(cell)) for cell in distinct]
     numbers = np.array([_number_or_nan(text) for text in present])
@@ -224,6 +248,10 @@ def _matches(column: Column, name: str, wanted: object, label: str, notes: list[
         if _plain(present[index]) in spellings:
             notes.append(f"rows of {label} with {name} = '{present[index]}' are left out, as the spelling differs")
     return keep[inverse]
+
+
+def _distinct(cells: NDArray[Any]) -> tuple[NDArray[Any], Ints]:
+    return np.unique(cells.astype(str) if cells.dtype.kind == "O" else cells, return_inverse=True)
 
 
 def _number_or_nan(text: str) -> float:

@@ -55,6 +55,7 @@ class Layout:
     first: Row
     above: list[Row]  # titles
     width: int  # that of most rows
+    named: int  # how many of the problem's names the header holds
     merit: tuple[int, ...]  # to compare delimiters
 
 
@@ -62,11 +63,14 @@ def is_comment(line: str) -> bool:
     return bool(_COMMENT.match(line))
 
 
+def may_hold_comments(text: str) -> bool:
+    return any(marker in text for marker in ("#", "%", "//"))
+
+
 def split(lines: Sequence[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
     """Each record's last line, counted from 1, and its cells. A comment has no cells."""
     kept: Iterable[str] = lines
-    text = "".join(lines)
-    if any(marker in text for marker in ("#", "%", "//")):  # most large tables are spared the test of each line
+    if may_hold_comments("".join(lines)):  # most large tables are spared the test of each line
         kept = ("" if _COMMENT.match(line) else line for line in lines)
     if delimiter == " ":
         kept = (" ".join(line.split()) for line in kept)
@@ -74,10 +78,10 @@ def split(lines: Sequence[str], delimiter: str) -> Iterator[tuple[int, list[str]
     return ((reader.line_num, cells) for cells in reader)
 
 
-def find_layout(lines: Sequence[str], hints: Collection[str], label: str) -> Layout:
+def find_layout(lines: Sequence[str], hints: Collection[str], label: str, delimiters: str) -> Layout:
     """Try each delimiter, and keep the one under which a header names the hints and the cells are numbers."""
-    wanted = {tidy(hint).casefold() for hint in hints}
-    layouts = [layout for delimiter in ",;\t| " if (layout := _layout(lines[:HEAD], delimiter, wanted))]
+    wanted = {tidy(hint).casefold() for hint in (*hints, "time")}
+    layouts = [layout for delimiter in delimiters if (layout := _layout(lines[:HEAD], delimiter, wanted))]
     if not layouts:
         extent = f" in its first {HEAD} lines" if len(lines) > HEAD else ""
         raise InputError(f"{label} has no rows of numbers{extent}.")
@@ -131,7 +135,7 @@ def _layout(lines: Sequence[str], delimiter: str, hints: set[str]) -> Layout | N
         sum(len(cell) + 1 for row in data for cell in row.cells if NUMBER.fullmatch(cell) or DATE.fullmatch(cell)),
     )
     above = [row for row in rows if row.line < (header or first).line]
-    return Layout(delimiter, header, units, first, above, width, merit)
+    return Layout(delimiter, header, units, first, above, width, named(header) if header else 0, merit)
 
 
 def _starts(rows: Sequence[Row], comments: Iterable[Row], width: int) -> Iterator[_Start]:

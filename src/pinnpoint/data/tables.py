@@ -1,16 +1,20 @@
-"""Text tables and DataFrames."""
+"""Text tables, DataFrames and Parquet files."""
 
 import csv
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pinnpoint.data.columns import NUMBER, Column, as_cells, select_rows, shows_decimal_comma
-from pinnpoint.data.header import HEAD, Layout, find_layout, is_comment, split
+from pinnpoint.data.header import HEAD, Layout, find_layout, is_comment, may_hold_comments, split
+from pinnpoint.data.limits import MAX_BYTES, MAX_CELLS, MAX_LINE_LENGTH, MAX_LINES, check_size, reading
 from pinnpoint.data.source import EVERYTHING, Key, Scope, Selection, position, tidy
 from pinnpoint.errors import InputError
 from pinnpoint.numerics import Ints
@@ -28,7 +32,7 @@ class Table:
     has_header: bool = True
 
     def resolve(self, key: Key) -> str:
-        return self._unique(self._index(key))
+        return self._unique[self._index(key)]
 
     def select(
         self,
@@ -48,15 +52,15 @@ class Table:
     def _place(self, name: str, index: int) -> str:
         return f"{self.label}, {self.row(index)}, column '{name}'"
 
-    def _unique(self, index: int) -> str:
-        """A name for the column that holds even if the header repeats it."""
-        name = self.names[index]
-        return name if self.names.count(name) == 1 else f"{name} (column {index + 1})"
+    @cached_property
+    def _unique(self) -> list[str]:
+        """A name for each column that holds even if the header repeats it."""
+        counts = Counter(self.names)
+        return [name if counts[name] == 1 else f"{name} (column {n})" for n, name in enumerate(self.names, 1)]
 
     def _index(self, key: Key) -> int:
-        for index in range(len(self.names)):
-            if key == self._unique(index):
-                return index
+        if key in self._unique:
+            return self._unique.index(str(key))
         if isinstance(key, str) and not self.has_header:
             raise InputError(
                 f"{self.label} has no column '{key}': no header was found above the first row, on {self.row(0)}. "
@@ -66,8 +70,15 @@ class Table:
 
 
 def read_table(content: bytes, label: str, hints: Collection[str]) -> Table:
-    lines = _lines(content, label)
-    layout = find_layout(lines, hints, label)
+    return from_lines(_lines(content, label), label, hints, ",;\t| ")
+
+
+def from_lines(
+    lines: list[str], label: str, hints: Collection[str], delimiters: str, remarks: Sequence[str] = ()
+) -> Table:
+    check_size(f"A line of {label}", max(map(len, lines)), MAX_LINE_LENGTH, "characters")
+    layout = find_layout(lines, hints, label, delimiters)
+    check_size(label, (len(lines) - layout.first.line) * layout.width, MAX_CELLS, "cells")
     cells, numbers, notes = _body(lines, layout, label)
     header = layout.header.cells if layout.header else []
     names = [*header, *[""] * cells.shape[1]][: cells.shape[1]]
@@ -80,15 +91,27 @@ def read_table(content: bytes, label: str, hints: Collection[str]) -> Table:
         cells=lambda index: cells[:, index],
         row=lambda index: f"line {numbers[index]}",
         lines=numbers,
-        notes=(*_layout_notes(layout, label), *notes),
+        notes=(*remarks, *_layout_notes(layout, label), *notes),
         decimal_comma=decimal_comma,
         has_header=layout.header is not None,
     )
 
 
-def from_frame(frame: Any) -> Table:
+def read_parquet(path: Path) -> Table:
+    from pyarrow.parquet import ParquetFile
+
+    with reading(path.name, "a Parquet file"), ParquetFile(path) as file:
+        declared = file.metadata
+        chunks = (declared.row_group(index) for index in range(declared.num_row_groups))
+        cells = sum(chunk.column(index).num_values for chunk in chunks for index in range(chunk.num_columns))
+        check_size(path.name, cells, MAX_CELLS, "cells")
+        frame = file.read(use_threads=False).to_pandas(use_threads=False)
+    return from_frame(frame, path.name)
+
+
+def from_frame(frame: Any, label: str) -> Table:
     if frame.empty:
-        raise InputError("The DataFrame is empty.")
+        raise InputError(f"There are no rows in {label}.")
     levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
     series = [*(frame.index.get_level_values(name).to_series() for name in levels), *(c for _, c in frame.items())]
 
@@ -99,7 +122,7 @@ def from_frame(frame: Any) -> Table:
         return as_cells(column.to_numpy())
 
     names = _named([str(name) for name in [*levels, *frame.columns]])
-    return Table("the DataFrame", names, cells, row=lambda index: f"row {frame.index[index]}")
+    return Table(label, names, cells, row=lambda index: f"row {frame.index[index]}")
 
 
 def _named(names: Sequence[str]) -> tuple[str, ...]:
@@ -107,6 +130,8 @@ def _named(names: Sequence[str]) -> tuple[str, ...]:
 
 
 def _lines(content: bytes, label: str) -> list[str]:
+    check_size(label, len(content), MAX_BYTES, "bytes or more")
+    check_size(label, max(content.count(b"\n"), content.count(b"\r")), MAX_LINES, "lines")
     advice = 'Save it as UTF-8 text ("CSV UTF-8" in a spreadsheet).'
     try:
         text = content.decode("utf-8-sig")
@@ -129,6 +154,8 @@ def _body(lines: list[str], layout: Layout, label: str) -> tuple[NDArray[Any], I
     least = header.width if header else layout.width
     width = max(least, min(layout.width, len(header.cells))) if header else least
     offset = line = layout.first.line - 1
+    if (regular := _regular(lines[offset : len(lines) - (not lines[-1])], layout.delimiter, width)) is not None:
+        return regular, np.arange(len(regular)) + offset + 1, []
     flat: list[str] = []  # a million small lists would keep the garbage collector busy
     numbers, comments = [], []
     try:
@@ -150,6 +177,17 @@ def _body(lines: list[str], layout: Layout, label: str) -> tuple[NDArray[Any], I
         raise InputError(f"{label}, line {line + 1}: a cell is too long. Is a quote left open?") from None
     notes = [f"{_count(comments)} among the rows of {label} skipped as comments"] if comments else []
     return np.array(flat, dtype=object).reshape(-1, width), np.array(numbers), notes
+
+
+def _regular(lines: list[str], delimiter: str, width: int) -> NDArray[Any] | None:
+    """The cells, if each line is a full row with nothing to judge. NumPy splits those three times as fast."""
+    text = "".join(lines)
+    if '"' not in text and not may_hold_comments(text):
+        with suppress(ValueError):  # rows of different widths
+            cells = np.loadtxt(lines, object, comments=None, delimiter=delimiter.strip(" ") or None, ndmin=2)
+            if cells.shape == (len(lines), width) and all(map(str.strip, cells[:, 0])):
+                return cells
+    return None
 
 
 def _uses_decimal_comma(cells: NDArray[Any], delimiter: str) -> bool:
