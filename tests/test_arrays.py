@@ -134,9 +134,3 @@ def test_objects_are_refused_only_when_needed_and_damage_is_explained(name, tmp_
     path.write_bytes(path.read_bytes()[:200])
     with pytest.raises(InputError, match="damaged"):
         select(path)
-
-
-def test_matlab_v73_is_refused_with_the_way_out(tmp_path):
-    (tmp_path / "a.mat").write_bytes(b"MATLAB 7.3 MAT-file".ljust(124) + b"\x00\x02IM" + bytes(400))
-    with pytest.raises(InputError, match="'-v7'"):
-        select(tmp_path / "a.mat")

@@ -105,7 +105,10 @@ def test_missing_cells_are_nan_and_rows_keep_their_lines():
     assert_array_equal(t, [np.nan, np.nan, 3, 1, np.nan, 2])
     assert_array_equal(values, [np.nan] * 4 + [4, 5])
     assert list(selection.lines) == [2, 3, 4, 6, 7, 9]
-    assert selection.notes == ("line 8 among the rows of data.csv skipped as comments",)
+    assert selection.notes == (
+        "line 8 among the rows of data.csv skipped as comments",
+        "'N' is missing in 4 of the 6 rows of data.csv",
+    )
 
 
 def test_titles_and_units_are_reported():
@@ -194,7 +197,7 @@ def test_files_that_cannot_be_opened(tmp_path):
         ("empty.csv", "is empty"),
         ("no.csv", "not exist"),
         ("", "cannot be read"),
-        ("a.XLSX", "CSV"),
+        ("a.JSON", "CSV"),
     ]:
         with pytest.raises(InputError, match=message):
             open_source(tmp_path / name, HINTS)

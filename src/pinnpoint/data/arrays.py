@@ -2,14 +2,14 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from pinnpoint.data.axes import find_axes
-from pinnpoint.data.blocks import BLOCK, choose_block
+from pinnpoint.data.blocks import BLOCK, choose_block, inside_of
 from pinnpoint.data.columns import as_coordinate, as_numbers, matches, select_rows
 from pinnpoint.data.limits import MAX_VALUES
 from pinnpoint.data.parts import Part
@@ -62,20 +62,20 @@ class Arrays:
         where = {name: wanted for name, wanted in where.items() if name not in vectors}
 
         nodes = {a: as_coordinate(whole.cells(name), a, notes) for a, name in coordinates.items() if name in vectors}
-        part = whole = whole.with_nodes({coordinates[axis]: found for axis, found in nodes.items()})
-        if len({spans[coordinates[axis]] for axis in nodes}) == len(nodes) > 1:
-            part = whole = whole.ordered([coordinates[axis] for axis in nodes])
-            if not where and not any(len(spans[name]) > 1 for name in [*coordinates.values(), *labels]):
-                part = _block(whole, {axis: coordinates[axis] for axis in nodes}, values[0], scope, notes)
+        whole = whole.with_nodes({coordinates[axis]: found for axis, found in nodes.items()})
 
-        needed = dict.fromkeys([*coordinates.values(), *values, *where, *labels])
-        part.check_size(part.size * len(needed))
-        columns = {name: part.column(name) for name in needed}
-        selection = select_rows(columns, coordinates, values, where, self.label, notes=notes, labels=labels)
-        if part.size == whole.size:
-            return selection
-        ends = {axis: (float(np.nanmin(found)), float(np.nanmax(found))) for axis, found in nodes.items()}
-        return replace(selection, unread=whole.size - part.size, spans=ends)
+        def rows(part: Part, *remarks: str) -> Selection:
+            needed = dict.fromkeys([*coordinates.values(), *values, *where, *labels])
+            part.check_size(part.size * len(needed))
+            columns = {name: part.column(name) for name in needed}
+            return select_rows(columns, coordinates, values, where, self.label, None, [*notes, *remarks], labels)
+
+        if not len({spans[coordinates[axis]] for axis in nodes}) == len(nodes) > 1:
+            return rows(whole)
+        whole = whole.ordered([coordinates[axis] for axis in nodes])
+        if where or not values or any(len(spans[name]) > 1 for name in [*coordinates.values(), *labels]):
+            return rows(whole)
+        return _in_part(whole, {axis: coordinates[axis] for axis in nodes}, values[0], scope, rows)
 
     def _index(self, key: Key) -> int:
         return position(key, self.names, self.label, "array")
@@ -97,13 +97,15 @@ class Arrays:
         return coordinates.get(axis, axis)
 
 
-def _block(whole: Part, vectors: Mapping[str, str], measured: str, scope: Scope, notes: list[str]) -> Part:
+def _in_part(
+    whole: Part, vectors: Mapping[str, str], measured: str, scope: Scope, rows: Callable[..., Selection]
+) -> Selection:
     """All of a small grid. Of a large one, the same block for each group, replicate or slice that it holds."""
     nodes = {axis: whole.cells(name).cells for axis, name in vectors.items()}
     points = math.prod(map(len, nodes.values()))
     most = min(BLOCK, MAX_VALUES // len(whole.arrays) // (whole.size // points))
     if points <= most:
-        return whole
+        return rows(whole)
 
     def within(indices: Sequence[range]) -> Part:
         return whole.within(dict(zip(vectors.values(), indices, strict=True)))
@@ -112,15 +114,18 @@ def _block(whole: Part, vectors: Mapping[str, str], measured: str, scope: Scope,
         column = within(indices).first_along_others(list(vectors.values())).column(measured)
         return as_numbers(column).reshape([len(part) for part in indices])
 
-    indices = choose_block(nodes, probe, scope, most)
-    block = within(indices)
-    if block.size < whole.size:
-        ends = ", ".join(
-            f"{axis} = {found[part[0]]:g} to {found[part[-1]]:g}"
-            for (axis, found), part in zip(nodes.items(), indices, strict=True)
-        )
-        advice = "" if scope.whole else "; choose another with [domain], or set whole_field = true under [training]"
-        notes.append(
-            f"of the {whole.size:,} points of {whole.label}, {block.size:,} are read: {ends}{advice}"
-        )
-    return block
+    indices = inside = [inside_of(found, scope.domain.get(axis)) for axis, found in nodes.items()]
+    if not scope.whole and math.prod(map(len, inside)) > most:
+        indices = choose_block(nodes, inside, probe, scope, most)
+    if (part := within(indices)).size == whole.size:
+        return rows(whole)
+    spans, block, ends = {}, {}, []
+    for (axis, found), read, allowed in zip(nodes.items(), indices, inside, strict=True):
+        low, high = float(np.nanmin(found[read])), float(np.nanmax(found[read]))
+        spans[axis] = float(np.nanmin(found)), float(np.nanmax(found))
+        block[axis] = low if read.start > allowed.start else -np.inf, high if read.stop < allowed.stop else np.inf
+        ends.append(f"{axis} = {low:g} to {high:g}")
+    note = f"{part.size:,} of the {whole.size:,} points of {whole.label} are read: {', '.join(ends)}"
+    if indices != inside:
+        note += "; choose another block with [domain], or set whole_field = true under [training]"
+    return replace(rows(part, note), unread=whole.size - part.size, spans=spans, block=block)

@@ -19,11 +19,10 @@ SAMPLES = 12  # probed points along each side of a candidate
 Probe = Callable[[Sequence[range]], Floats]  # the measured values at some indices along each coordinate
 
 
-def choose_block(nodes: Mapping[str, Floats], probe: Probe, scope: Scope, most: int) -> list[range]:
-    """The indices to read along each coordinate: all within the domain or, past `most` points, an active block."""
-    inside = [_inside(values, scope.domain.get(axis)) for axis, values in nodes.items()]
-    if scope.whole or math.prod(map(len, inside)) <= most:
-        return inside
+def choose_block(
+    nodes: Mapping[str, Floats], inside: list[range], probe: Probe, scope: Scope, most: int
+) -> list[range]:
+    """The indices along each coordinate of an active block of up to `most` points, among those `inside`."""
     # Along each coordinate, the nodes at which conditions take their values from the data.
     anchors = [
         [part.start + int(np.nanargmin(np.abs(values[part] - place[axis]))) for place in scope.places if axis in place]
@@ -36,7 +35,7 @@ def choose_block(nodes: Mapping[str, Floats], probe: Probe, scope: Scope, most: 
     return [range(start, start + length) for start, length in zip(best, lengths, strict=True)]
 
 
-def _inside(values: Floats, stated: tuple[float, float] | None) -> range:
+def inside_of(values: Floats, stated: tuple[float, float] | None) -> range:
     low, high = stated or (-np.inf, np.inf)
     slack = 1e-9 * (high - low)
     found = np.flatnonzero((low - slack <= values) & (values <= high + slack))

@@ -22,6 +22,8 @@ class Series:
         return len(self.values)
 
     def take(self, rows: Ints | Mask) -> "Series":
+        if rows.dtype == bool and rows.all():
+            return self
         deviations = None if self.deviations is None else self.deviations[rows]
         return replace(self, points=self.points[rows], values=self.values[rows], deviations=deviations)
 

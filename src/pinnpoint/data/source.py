@@ -15,6 +15,7 @@ from pinnpoint.errors import InputError, suggest
 from pinnpoint.numerics import Floats, Ints
 
 Key = str | int  # a column or array name, or a column's position counted from 1
+Ranges = Mapping[str, tuple[float, float]]  # by coordinate name
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _PARQUET = (".parquet", ".pq")
@@ -41,14 +42,15 @@ class Selection:
     notes: tuple[str, ...]  # things to tell the user
     labels: dict[str, NDArray[Any]] = field(default_factory=dict)  # by column name: numbers, text or None
     unread: int = 0  # the rows of a large grid that lie outside the block that was read
-    spans: dict[str, tuple[float, float]] = field(default_factory=dict)  # each coordinate's range, with those rows
+    spans: Ranges = field(default_factory=dict)  # each coordinate's range, with those rows
+    block: Ranges = field(default_factory=dict)  # infinite where it reaches the domain's end
 
 
 @dataclass(frozen=True)
 class Scope:
     """What decides how much of a large grid is read."""
 
-    domain: Mapping[str, Any] = field(default_factory=dict)  # the stated range of some coordinates
+    domain: Ranges = field(default_factory=dict)  # the stated range of some coordinates
     places: Sequence[Mapping[str, float]] = ()  # where conditions take their values from the data
     whole: bool = False
 

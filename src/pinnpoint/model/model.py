@@ -1,7 +1,7 @@
 """A model, as the rest of the program sees it."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -81,6 +81,12 @@ class Model:
     def order(self, state: str, axis: str) -> int:
         """How often the equations differentiate a state along an axis."""
         return max((unpack(p)[1].count(axis) for p in partials(self.equations, [state])), default=0)
+
+    def is_local(self, measured: Collection[str]) -> bool:
+        """Whether any block of the domain, with these measurements in it, can stand for all of it."""
+        unknown_at_edge = any(c.expression.has(*self.constants, Call) for c in self.conditions)
+        is_uniform = self.inside is None and not partials(self.equations, [*self.coordinates, *self.inputs])
+        return is_uniform and set(self.states) <= set(measured) and not (self.is_ode or unknown_at_edge)
 
     def derivative_arguments(self, function: str) -> list[int]:
         """Which of an unknown function's arguments are derivatives of a PDE's states."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pinnpoint.data.source import Selection, Source, open_source
+from pinnpoint.data.source import Scope, Selection, Source, open_source
 from pinnpoint.errors import InputError, suggest
 from pinnpoint.model.formula_text import read_formula
 from pinnpoint.model.grammar import Line, parse_all
@@ -43,7 +43,7 @@ def assemble(spec: Spec) -> Study:
     each, runs = listed(data.each), listed(data.experiments)
     words = mentioned([*equations, *conditions])
     keys = [*(key for value in data.columns.values() for key in listed(value)), *data.where, *each, *runs]
-    source = open_source(data.file, {*words, *AXES, *(key for key in keys if isinstance(key, str))})
+    source = open_source(data.file, {*words, *AXES, *(key for key in keys if isinstance(key, str))}, data.sheet)
 
     model = _read_model(spec, equations, conditions, source)
     if model.is_ode and model.periodic:
@@ -51,7 +51,9 @@ def assemble(spec: Spec) -> Study:
     columns = match_columns(model, source, data, spec.parameters)
     each, runs = ([source.resolve(key) for key in group] for group in (each, runs))
     where = {source.resolve(key): value for key, value in data.where.items()}
-    table = source.select(columns.coordinates, columns.values, where, data.axes, [*each, *runs])
+    whole = spec.training.whole_field or not model.is_local(columns.measured)
+    scope = Scope(spec.domain, [condition.place for condition in model.conditions if condition.measured], whole)
+    table = source.select(columns.coordinates, columns.values, where, data.axes, [*each, *runs], scope)
 
     labelled, warnings = np.ones(len(table.values[columns.values[0]]), bool), lookalikes(model, columns, source.names)
     for name in (*each, *runs):

@@ -1,12 +1,14 @@
 """From rows of data to an experiment: its series, its domain and its known inputs."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pinnpoint.data.domain import Box
 from pinnpoint.data.observations import Profile, Series
-from pinnpoint.data.source import Selection
+from pinnpoint.data.source import Ranges, Selection
 from pinnpoint.data.survey import spacing
 from pinnpoint.errors import InputError
 from pinnpoint.model.model import Condition, Model
@@ -22,44 +24,46 @@ def read_experiment(
     model: Model, spec: Spec, columns: Columns, table: Selection, rows: Ints, label: Label
 ) -> tuple[Experiment, int, list[str]]:
     """The experiment in some rows, how many observations they hold, and warnings about those left out."""
-    coordinates = {axis: values[rows] for axis, values in table.coordinates.items()}
+    coordinates = {axis: _taken(values, rows) for axis, values in table.coordinates.items()}
     found = [_series(model, name, spec, columns, table, rows, coordinates) for name in columns.measured]
     given, warnings = sum(map(len, found)), []
     # A fixed order, so that the order of the rows cannot change the answer.
-    placed = [_sorted(series.take(np.flatnonzero(np.isfinite(series.points).all(axis=1)))) for series in found]
+    placed = [_sorted(series.take(np.isfinite(series.points).all(axis=1))) for series in found]
     if unplaced := given - sum(map(len, placed)):
         warnings.append(f"{unplaced} observations lack a coordinate and were left out.")
     if not any(map(len, placed)):
         raise InputError(f"The data hold no value of {', '.join(columns.measured)}.")
-    domain = _domain(model, spec.domain, np.concatenate([series.points for series in placed]))
+    domain = _domain(model, spec.domain, _joined([series.points for series in placed]), table.spans)
     inside = [kept for series in placed if len(kept := series.take(domain.contains(series.points)))]
     if not inside:
         raise InputError("No observation lies inside [domain].")
     if outside := given - unplaced - sum(map(len, inside)):
         warnings.append(f"{outside} observations lie outside [domain] and were left out.")
 
-    points = np.column_stack([coordinates.get(axis, np.zeros(len(rows))) for axis in model.coordinates])
-    profiles = {name: _input(name, points, table.values[column][rows]) for name, column in columns.inputs.items()}
+    at = [coordinates.get(axis, np.zeros(len(rows))) for axis in model.coordinates]
+    profiles = {n: _input(n, np.column_stack(at), table.values[column][rows]) for n, column in columns.inputs.items()}
     for condition in model.conditions:
         if condition.measured:
             profiles[condition.profile] = _measured_profile(model, condition, placed, domain)
     stated = [c.place[axis] for c in model.conditions if (axis := model.coordinates[0]) in c.place]
     start = min(*stated, *(series.points[:, 0].min() for series in inside), np.inf)
-    experiment = Experiment(tuple(inside), domain, float(start), profiles, label)
+    block = domain.intersect(_box(model, table.block)) if table.block else None
+    experiment = Experiment(tuple(inside), domain, float(start), profiles, label, block)
     check_conditions(model, experiment)
-    return experiment, given, warnings
+    unread = table.unread * len(rows) // len(table.values[columns.values[0]])
+    return experiment, given + unread * sum(map(len, columns.measured.values())), warnings
 
 
 def _series(
     model: Model, name: str, spec: Spec, columns: Columns, table: Selection, rows: Ints, at: Mapping[str, Floats]
 ) -> Series:
     place, replicates = model.quantities[name].place, columns.measured[name]
-    points = np.column_stack([np.full(len(rows), place[a]) if a in place else at[a] for a in model.coordinates])
-    values = np.concatenate([table.values[column][rows] for column in replicates])
-    rows, points = np.tile(rows, len(replicates)), np.tile(points, (len(replicates), 1))
-    present = ~np.isnan(values)
-    ranges = np.array([spec.domain.get(axis, (-np.inf, np.inf)) for axis in model.coordinates])
-    used = present & ((ranges[:, 0] <= points) & (points <= ranges[:, 1])).all(axis=1)
+    # Each coordinate is contiguous, which makes tests across a million rows several times faster.
+    points = np.stack([np.full(len(rows), place[a]) if a in place else at[a] for a in model.coordinates]).T
+    values = _joined([_taken(table.values[column], rows) for column in replicates])
+    rows, points = _joined([rows] * len(replicates)), _joined([points] * len(replicates))
+    present, stated = ~np.isnan(values), _box(model, spec.domain)
+    used = present & ((stated.low <= points) & (points <= stated.high)).all(axis=1)
     if spec.data.noise == "relative" and (bad := used & (values <= 0)).any():
         raise InputError(f'noise = "relative" takes logarithms, but {name} is zero or less {_where(table, rows[bad])}.')
     deviations = table.values[columns.deviations[name]][rows] if name in columns.deviations else None
@@ -68,23 +72,39 @@ def _series(
     return Series(name, points, values, deviations).take(present)
 
 
+def _taken(column: Floats, rows: Ints) -> Floats:
+    return column if len(rows) == len(column) else column[rows]  # the rows rise
+
+
+def _joined(arrays: list[NDArray[Any]]) -> NDArray[Any]:
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+
+
+def _box(model: Model, ranges: Ranges) -> Box:
+    return Box(*np.array([ranges.get(axis, (-np.inf, np.inf)) for axis in model.coordinates]).T)
+
+
 def _sorted(series: Series) -> Series:
-    steps = np.diff(series.points, axis=0)
-    leading = steps[np.arange(len(steps)), np.argmax(steps != 0, axis=1)]
-    return series if np.all(leading > 0) else series.take(np.lexsort([series.values, *series.points.T[::-1]]))
+    rising = np.False_
+    for column in series.points.T[::-1]:
+        rising = (column[1:] > column[:-1]) | ((column[1:] == column[:-1]) & rising)
+    return series if rising.all() else series.take(np.lexsort([series.values, *series.points.T[::-1]]))
 
 
 def _where(table: Selection, rows: Ints) -> str:
+    if table.lines is None and len(table.coordinates) > 1:
+        place = ", ".join(f"{axis} = {values[rows[0]]:g}" for axis, values in table.coordinates.items())
+        return f"at {place}" + f" and {len(rows) - 1} more" * (len(rows) > 1)
     numbers = np.unique(rows + 1 if table.lines is None else table.lines[rows])
     more = f" and {len(numbers) - 10} more" if len(numbers) > 10 else ""
     noun = "in row" if table.lines is None else "on line"
     return f"{noun}{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers[:10]))}{more}"
 
 
-def _domain(model: Model, stated: Mapping[str, tuple[float, float]], points: Floats) -> Box:
+def _domain(model: Model, stated: Ranges, points: Floats, spans: Ranges) -> Box:
     ends = []
     for index, axis in enumerate(model.coordinates):
-        first, last = float(points[:, index].min()), float(points[:, index].max())
+        first, last = spans.get(axis) or (float(points[:, index].min()), float(points[:, index].max()))
         placed = [condition for condition in model.conditions if axis in condition.place]
         if axis in stated:
             low, high = stated[axis]

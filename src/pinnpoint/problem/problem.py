@@ -30,6 +30,7 @@ class Experiment:
     start: float  # along the first coordinate: where the data or the conditions begin
     profiles: dict[str, Profile] = field(default_factory=dict)
     label: Label = field(default_factory=dict)
+    block: Box | None = None  # the part of the domain whose observations were read, where a grid was too large
 
     def name_of(self, parameter: Parameter) -> str:
         return parameter.name.replace("=start)", f"={self.start:.10g})")

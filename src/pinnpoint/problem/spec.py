@@ -36,6 +36,7 @@ class Bounds(Table, frozen=True):
 
 class Data(Table, frozen=True):
     file: Any = None  # a path, or from Python the data themselves
+    sheet: Column | None = None  # of a workbook, by name or position
     columns: dict[str, Column | Annotated[list[Column], Meta(min_length=1)]] = {}
     where: dict[str, Any] = {}
     noise: str | dict[str, Column] = "separate"

@@ -6,7 +6,7 @@ import numpy as np
 from sympy import factorint
 
 from pinnpoint.data.domain import Box
-from pinnpoint.model.calculus import Call, partials, symbol
+from pinnpoint.model.calculus import symbol
 from pinnpoint.networks.cover import Cover
 from pinnpoint.networks.field import Field
 from pinnpoint.networks.perceptron import Perceptron
@@ -66,9 +66,9 @@ def within(experiment: Experiment, block: Box) -> Experiment:
 
 
 def _cover(problem: Problem, scales: Scales, index: int, method: str) -> Cover:
-    model, training, domain = problem.model, problem.training, problem.experiments[index].domain
-    dimension = len(model.coordinates)
-    needed = np.maximum(domain.size / scales.lengths[index] / REACH[dimension], 1e-3)
+    model, training, experiment = problem.model, problem.training, problem.experiments[index]
+    domain, dimension = experiment.domain, len(model.coordinates)
+    needed = np.maximum((experiment.block or domain).size / scales.lengths[index] / REACH[dimension], 1e-3)
     most = max(2, PATCHES[dimension] // len(problem.experiments))
     counts = _trimmed(
         np.maximum(np.round(needed), 1).astype(int),
@@ -102,12 +102,9 @@ def _trimmed(counts: Ints, most: int, coordinates: tuple[str, ...]) -> Ints:
 
 def _block(problem: Problem, scales: Scales, index: int, share: Floats) -> Box:
     """The most informative box with this share of each axis, or all of the domain where a part will not do."""
-    model, experiment = problem.model, problem.experiments[index]
-    domain, rng = experiment.domain, np.random.default_rng(0)
-    unknown_at_edge = any(c.expression.has(*model.constants, Call) for c in model.conditions)
-    is_uniform = model.inside is None and not partials(model.equations, [*model.coordinates, *model.inputs])
-    all_measured = set(model.states) <= set(problem.measured)
-    if model.is_ode or problem.training.whole_field or unknown_at_edge or not is_uniform or not all_measured:
+    experiment = problem.experiments[index]
+    domain, rng = experiment.block or experiment.domain, np.random.default_rng(0)
+    if problem.training.whole_field or not problem.model.is_local(problem.measured):
         return domain
     count = sum(map(len, experiment.series))
     while count * share.prod() < ENOUGH_DATA and share.min() < 1:
