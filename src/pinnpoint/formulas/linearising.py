@@ -1,6 +1,6 @@
 """Surrogates: from the networks' Schur complement, or from the sensitivity of a classical solution."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,7 +14,7 @@ from pinnpoint.model.first_order import first_order
 from pinnpoint.model.model import Model, Parameter
 from pinnpoint.numerics import Floats, Mask, triangle
 from pinnpoint.objectives.matching import Derivatives
-from pinnpoint.objectives.objective import Block, Objective
+from pinnpoint.objectives.objective import Block
 from pinnpoint.objectives.trajectory import Trajectory
 from pinnpoint.objectives.unknowns import Unknowns
 
@@ -45,31 +45,34 @@ def through_networks(
     return surrogate, float(residual @ residual)
 
 
-def across_lines(
-    unknowns: Unknowns,
-    constants: Floats,
-    formulas: Candidate,
-    samples: Mapping[str, Floats],
-    objective_of: Callable[[Unknowns], Objective],
-) -> tuple[Surrogate, float]:
-    """Add Chebyshev polynomials to formulas of one argument, and differentiate a classical solution by each."""
-    model, orders = unknowns.problem.model, range(CHEBYSHEV)
-    spans = {name: (at.min(), at.max()) for name, at in samples.items()}
-    nudges, widened = [], formulas.numeric(model)
-    for name, (low, high) in spans.items():
-        z = (2 * model.functions[name].variables[0] - low - high) / (high - low)
-        own = [Parameter(f"nudge {name} {k}") for k in orders]
+def with_polynomials(
+    unknowns: Unknowns, constants: Floats, formulas: Candidate, samples: Mapping[str, Floats]
+) -> tuple[Unknowns, Floats]:
+    """Formulas of one argument with Chebyshev polynomials added, and the point at which those are zero."""
+    model, nudges, widened = unknowns.problem.model, [], formulas.numeric(unknowns.problem.model)
+    for name, at in samples.items():
+        z = (2 * model.functions[name].variables[0] - at.min() - at.max()) / np.ptp(at)
+        own = [Parameter(f"nudge {name} {k}") for k in range(CHEBYSHEV)]
         widened[name] += unknowns.scales.of(name) * sp.Add(
             *(symbol(p.name) * sp.chebyshevt(k, z) for k, p in enumerate(own))
         )
         nudges += own
-    objective = objective_of(
-        Unknowns(replace(unknowns.problem, model=model.with_formulas(widened, nudges)), unknowns.scales)
-    )
-    x = np.append(constants, np.zeros(len(nudges)))
-    residual, design, functions = objective.residual(x), objective.jacobian(x).shared, {}
+    problem = replace(unknowns.problem, model=model.with_formulas(widened, nudges))
+    return Unknowns(problem, unknowns.scales), np.append(constants, np.zeros(len(nudges)))
+
+
+def through_polynomials(
+    unknowns: Unknowns,
+    constants: Floats,
+    formulas: Candidate,
+    samples: Mapping[str, Floats],
+    design: Floats,
+    residual: Floats,
+) -> tuple[Surrogate, float]:
+    """From any objective's residual and slopes at the point that `with_polynomials` gives."""
+    functions = {}
     for (name, at), columns in zip(samples.items(), np.hsplit(design[:, len(constants) :], len(samples)), strict=True):
-        basis = np.polynomial.chebyshev.chebvander(np.interp(at[0], spans[name], (-1, 1)), CHEBYSHEV - 1)
+        basis = np.polynomial.chebyshev.chebvander(np.interp(at[0], (at.min(), at.max()), (-1, 1)), CHEBYSHEV - 1)
         functions[name] = at, formulas.values(name, at), columns @ np.linalg.pinv(unknowns.scales.of(name) * basis)
     surrogate = Surrogate.of(residual, constants, design[:, : len(constants)], _multipliers(unknowns), functions)
     return surrogate, float(residual @ residual)

@@ -98,7 +98,7 @@ def estimate(objective: Objective, end: Iterate) -> Estimate:
         probes = rng.choice([-1.0, 1.0], (len(is_data), 4)) * is_data[:, None]
         absorbed = np.mean(probes * jacobian.dot(follow(probes)), axis=1)
 
-    influence, flat = _invert(np.where(np.isfinite(design), design, 0), objective.scale(end.x))
+    influence, flat = invert(np.where(np.isfinite(design), design, 0), objective.scale(end.x))
     misfits = measure_misfit(objective, end.residual)
     levels, freedom = _noise_levels(objective, misfits, absorbed + np.sum(design * influence.T, axis=1))
     deviations = _row_deviations(objective, end.residual, levels, jacobian.patches > 0)
@@ -148,7 +148,7 @@ def _patch_factor(jacobian: Jacobian, damping: float) -> Factor:
                 raise
 
 
-def _invert(design: Floats, scale: Floats) -> tuple[Floats, Floats]:
+def invert(design: Floats, scale: Floats) -> tuple[Floats, Floats]:
     """The pseudo-inverse, and the directions that it leaves out."""
     norms = np.linalg.norm(design, axis=0)
     matters = norms * scale > NO_EFFECT

@@ -33,7 +33,7 @@ def examine(fitted: Fitted, names: Sequence[str], mimicked: dict[str, str]) -> F
     remarks += [
         "Several constants are wide open. Of the values that fit within the noise, moderate ones are shown."
     ] * fitted.is_tamed
-    doubts = []
+    doubts, remarks = [], [*fitted.remarks, *remarks]
     if (is_loose := ~is_determined & ~is_harmless).any():
         doubts.append(f"The data cannot pin down {_listing([*compress(names, is_loose)])}.")
 

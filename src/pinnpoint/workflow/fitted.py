@@ -18,6 +18,7 @@ class Fitted:
     estimate: Estimate
     solutions: tuple[Solution, ...]
     shortfall: str = ""  # why it has not converged, if it has not
+    remarks: tuple[str, ...] = field(default=(), kw_only=True)
     is_tamed: bool = False  # moderate values were preferred to the very best
     others: tuple[Floats, ...] = ()  # where other starts ended, if nearly as well
     training: dict[str, Any] = field(default_factory=dict)  # what the networks were like, for the record

@@ -5,15 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from pinnpoint.numerics import Floats
-from pinnpoint.objectives.matching import Matching
-from pinnpoint.objectives.objective import Objective
+from pinnpoint.objectives.objective import Objective, Part
 from pinnpoint.objectives.unknowns import Unknowns
 from pinnpoint.optimise.levenberg import Iterate, minimise
 
 MOST_STARTS = 12
 
 
-def match_derivatives(parts: Sequence[Matching], unknowns: Unknowns, rng: np.random.Generator) -> list[Floats]:
+def match_derivatives(parts: Sequence[Part], unknowns: Unknowns, rng: np.random.Generator) -> list[Floats]:
     """Distinct optima, the best first. Starts are scattered ever more widely until the best has been seen again."""
     objective = Objective(parts, unknowns)
     if not objective.blocks:

@@ -7,14 +7,13 @@ from typing import Any
 import numpy as np
 
 from pinnpoint.formulas.formula import Candidate, Term
-from pinnpoint.formulas.linearising import across_lines, along_trajectories
+from pinnpoint.formulas.linearising import along_trajectories, through_polynomials, with_polynomials
 from pinnpoint.formulas.proposing import Proposal
 from pinnpoint.formulas.ranking import Criterion
 from pinnpoint.formulas.surrogate import Surrogate
 from pinnpoint.inference.misfit import measure_misfit
 from pinnpoint.numerics import Floats
 from pinnpoint.objectives.noise import data_blocks, first_levels, noise_cost
-from pinnpoint.objectives.objective import Objective
 from pinnpoint.objectives.unknowns import Unknowns
 from pinnpoint.optimise.halting import halted
 from pinnpoint.optimise.levenberg import Iterate
@@ -101,13 +100,12 @@ class ByShooting:
         levels, constants = first_levels(shooter.unknowns), end.x[: len(self.free)]
         criterion = self._criterion(shooter, end)
         if shooter.posed:
-
-            def objective_of(unknowns: Unknowns) -> Objective:
-                nudged = Shooter.of(unknowns)
-                assert nudged is not None  # it differs from `shooter` only by further terms
-                return nudged.objective(levels)
-
-            surrogate, cost = across_lines(self.free, constants, best, samples, objective_of)
+            widened, x = with_polynomials(self.free, constants, best, samples)
+            nudged = Shooter.of(widened)
+            assert nudged is not None  # it differs from `shooter` only by further terms
+            objective = nudged.objective(levels)
+            linear = objective.jacobian(x).shared, objective.residual(x)
+            surrogate, cost = through_polynomials(self.free, constants, best, samples, *linear)
             # Laws are seen here only through a few polynomials, so small gains are not to be believed.
             criterion = replace(criterion, doubt=0.2 * cost)
         else:

@@ -1,5 +1,7 @@
 """One problem, from start to result. `auto` takes the cheapest way that passes the checks."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from pinnpoint.inference.verdict import unexplained
@@ -10,11 +12,12 @@ from pinnpoint.problem.scales import find_scales
 from pinnpoint.results.result import Result
 from pinnpoint.threads import single_threaded_blas
 from pinnpoint.workflow.conclusion import conclude
-from pinnpoint.workflow.fitted import Fitted, Progress
+from pinnpoint.workflow.fitted import Discovery, Fitted, Progress
 from pinnpoint.workflow.functions import find_functions
 from pinnpoint.workflow.job import Job, credited
 from pinnpoint.workflow.search import search
 from pinnpoint.workflow.shooter import Shooter
+from pinnpoint.workflow.shortcut import by_shortcut
 
 OVERFLOW = "The equations have no finite value on these data. Look for a division by zero, or give guesses or bounds."
 
@@ -24,14 +27,28 @@ def fit_problem(problem: Problem, raw: bool, seed: int, progress: Progress) -> R
         progress("Surveying the data")
         job = Job(Unknowns(problem, find_scales(problem)), raw, np.random.default_rng(seed), progress)
         try:
-            fitted, discovery = find_functions(job) if problem.model.functions else (_estimate_constants(job), None)
+            fitted, discovery = _fit(job)
             return conclude(problem, fitted, progress, discovery)
         except np.linalg.LinAlgError:  # what an infinite value leads to, sooner or later
             return Result("not_converged", OVERFLOW, warnings=[OVERFLOW])
 
 
-def _estimate_constants(job: Job) -> Fitted:
-    shooter, classical = None if job.raw else Shooter.of(job.unknowns), None
+def _fit(job: Job) -> tuple[Fitted, Discovery | None]:
+    shooter = None if job.raw else Shooter.of(job.unknowns)
+    if job.raw or shooter or (found := by_shortcut(job)) is None:
+        return (
+            find_functions(job) if job.unknowns.problem.model.functions else (_estimate_constants(job, shooter), None)
+        )
+    if job.may_skip_networks:
+        return found
+    # The networks that were asked for start from these formulas. Where they cannot see the field, the stations finish.
+    (quick, discovery), is_resolved = found, found[0].method == "weak"
+    with replace(job, unknowns=quick.estimate.unknowns).networks(is_last_word=is_resolved) as (_, trained):
+        return trained.fitted if is_resolved else credited(quick, trained.fitted), discovery
+
+
+def _estimate_constants(job: Job, shooter: Shooter | None) -> Fitted:
+    classical = None
     if shooter and job.may_skip_networks:
         classical = search(shooter, job.rng, job.progress)
         # Diffusion has few false optima, so networks would not mend a poor fit by the method of lines.
