@@ -46,9 +46,12 @@ UNRESOLVED = (
 def by_shortcut(job: Job) -> tuple[Fitted, Discovery | None] | None:
     """None unless the data allow one, and its answer passes the checks."""
     free, model = job.unknowns, job.unknowns.problem.model
-    if (grid := _grid(free)) is None:
+    is_recipe = free.problem.training.optimiser or any(search.per_patch for search in free.problem.searches.values())
+    if job.raw or is_recipe or (grid := _grid(free)) is None:
         return None
-    wants_weak = job.may_skip_networks or bool(model.functions)  # networks make their own guess at constants
+    # Networks make their own guess at constants, and only they can say what lies beyond the data.
+    beyond = free.problem.experiments[0].domain.size - [np.ptp(axis) for axis in grid.axes]
+    wants_weak = np.all(beyond < 2.5 * grid.steps) if job.may_skip_networks else bool(model.functions)
     if (form := Stations.of(free, grid) or (WeakForm.of(free, grid) if wants_weak else None)) is None:
         return None
     job.progress("Fitting the equations to the grid")

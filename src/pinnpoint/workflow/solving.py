@@ -35,10 +35,9 @@ def fit_problem(problem: Problem, raw: bool, seed: int, progress: Progress) -> R
 
 def _fit(job: Job) -> tuple[Fitted, Discovery | None]:
     shooter = None if job.raw else Shooter.of(job.unknowns)
-    if job.raw or shooter or (found := by_shortcut(job)) is None:
-        return (
-            find_functions(job) if job.unknowns.problem.model.functions else (_estimate_constants(job, shooter), None)
-        )
+    if shooter or (found := by_shortcut(job)) is None:
+        has_functions = job.unknowns.problem.model.functions
+        return find_functions(job) if has_functions else (_estimate_constants(job, shooter), None)
     if job.may_skip_networks:
         return found
     # The networks that were asked for start from these formulas. Where they cannot see the field, the stations finish.
