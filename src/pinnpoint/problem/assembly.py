@@ -45,7 +45,8 @@ def assemble(spec: Spec) -> Study:
     keys = [*(key for value in data.columns.values() for key in listed(value)), *data.where, *each, *runs]
     source = open_source(data.file, {*words, *AXES, *(key for key in keys if isinstance(key, str))}, data.sheet)
 
-    model = _read_model(spec, equations, conditions, source)
+    offered = _offered_coordinates(spec, words, source)
+    model = model_of(spec, equations, conditions, offered, {*source.names, *data.columns})
     if model.is_ode and model.periodic:
         raise InputError("In a fit, only a space coordinate of a PDE can be periodic.")
     columns = match_columns(model, source, data, spec.parameters)
@@ -78,12 +79,15 @@ def assemble(spec: Spec) -> Study:
     return Study(reading, groups, tuple(warnings))
 
 
-def _read_model(spec: Spec, equations: list[Line], conditions: list[Line], source: Source) -> Model:
-    words = mentioned([*equations, *conditions])
+def _offered_coordinates(spec: Spec, words: set[str], source: Source) -> set[str]:
     claimed = {source.resolve(key) for keys in spec.data.columns.values() for key in listed(keys)}
     unclaimed = [name for name in source.names if name not in claimed]
     spellings = ("t" if name.lower() == "time" else name.lower() for name in unclaimed if name not in words)
-    offered = {*spec.data.columns, *spec.domain, *unclaimed, *spellings}
+    return {*spec.data.columns, *spec.domain, *unclaimed, *spellings}
+
+
+def model_of(spec: Spec, equations: list[Line], conditions: list[Line], offered: set[str], columns: set[str]) -> Model:
+    """`offered` are names that may be coordinates, and `columns` those that may be inputs."""
     names = classify(equations, conditions, spec.parameters, offered & set(AXES))
     tables = {"domain": spec.domain, "training.patches": spec.training.patches}
     for table, axes in tables.items():
@@ -96,7 +100,7 @@ def _read_model(spec: Spec, equations: list[Line], conditions: list[Line], sourc
         for name, value in spec.parameters.items()
     }
     inside = parse_all(listed(spec.inside), "inside", are_inequalities=True)
-    model = read_model(names, conditions, declared, spec.functions, {*source.names, *spec.data.columns}, inside)
+    model = read_model(names, conditions, declared, spec.functions, columns, inside)
     for name, search in spec.functions.items():
         for number, text in enumerate(search.terms, 1):
             read_formula(text, f"functions.{name}, term {number}", model.functions[name].names)
