@@ -22,7 +22,8 @@ _KIND = "a workbook"
 def read_workbook(path: Path, hints: Collection[str], sheet: Key | None) -> Table:
     with reading(path.name, _KIND):
         check_unpacked(path)
-        with CalamineWorkbook.from_path(path) as book:
+        # By content, since instruments write .xlsx files and call them .xls.
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             names = book.sheet_names
             if sheet is None:
                 name = _choose(book, hints, path.name)
