@@ -36,6 +36,11 @@ def rod():
     return {"t": t, "x": x, "u": noisy(np.exp(-0.2 * np.pi**2 * t) * np.sin(np.pi * x), 0.01)}
 
 
+def waves():
+    t, x, rates = np.linspace(0, 1, 100), np.linspace(0, 30, 1200), np.array([1, 1.7, 2.9])
+    return {"t": t, "x": x, "u": np.exp(-0.2 * t[:, None] * rates**2) @ np.sin(rates[:, None] * x)}
+
+
 FITS = {
     "formula": lambda: pinnpoint.fit("N_t = F(N)", GROWTH),
     "second order": lambda: pinnpoint.fit(
@@ -47,6 +52,7 @@ FITS = {
     "lines": lambda: pinnpoint.fit(
         "u_t = D*u_xx", rod(), conditions=["u(t=0) = sin(pi*x)", "u(x=0) = 0", "u(x=1) = 0"]
     ),
+    "weak": lambda: pinnpoint.fit("u_t = D*u_xx", waves()),
     "hard networks": lambda: pinnpoint.fit(
         LOGISTIC,
         GROWTH,
@@ -84,11 +90,12 @@ def contents(folder):
 @pytest.mark.parametrize("kind", FITS)
 def test_a_loaded_result_says_and_predicts_the_same(kind, tmp_path):
     result = FITS[kind]()
+    assert result.method == kind or kind not in ("lines", "weak")
     result.save(tmp_path)
     loaded = pinnpoint.load(tmp_path)
     assert loaded.to_dict() == result.to_dict() == json.loads((tmp_path / "result.json").read_text())
     assert str(loaded) == str(result)
-    place = {"t": [0.3, 0.9]} | ({"x": 0.4} if kind == "lines" else {})
+    place = {"t": [0.3, 0.9]} | ({"x": 0.4} if kind in ("lines", "weak") else {})
     for before, after in zip(result.groups or [result], loaded.groups or [loaded], strict=True):
         np.testing.assert_equal(after.predict(**place, band=True), before.predict(**place, band=True))
     for name, function in result.functions.items():

@@ -16,10 +16,10 @@ from numpy.typing import NDArray
 UNREADABLE = (OSError, ValueError, EOFError, BadZipFile, zlib.error, RuntimeError, MemoryError)
 
 
-def packed(arrays: Mapping[str, NDArray[Any]], compress: bool = False) -> bytes:
+def packed(arrays: Mapping[str, NDArray[Any]]) -> bytes:
     """The content of an .npz file."""
     buffer = io.BytesIO()
-    (np.savez_compressed if compress else np.savez)(buffer, allow_pickle=False, **arrays)
+    np.savez(buffer, allow_pickle=False, **arrays)
     return buffer.getvalue()
 
 

@@ -64,8 +64,7 @@ def fit(
         from pinnpoint.results.saved.folder import claim
         from pinnpoint.workflow.api import request, run
 
-        keys = {"conditions": condition or None, "columns": _columns(column), "method": method}
-        keys |= {"sheet": sheet} if sheet else {}
+        keys = {"conditions": condition or None, "columns": _columns(column), "sheet": sheet, "method": method}
         wanted = request(problem or equation or [], data, raw=raw, seed=seed, **keys)
         checkpoint = None if out is None else claim(out)
         from pinnpoint.cli.cluster import executor_at

@@ -60,7 +60,7 @@ def save(result: "Result", folder: Path) -> None:
     summary["versions"] = summary.get("versions", versions()) | {"format": FORMAT}
     text = json.dumps(summary, indent=2, allow_nan=False) + "\n"
     contents = {
-        _archive_name(text): packed(archive(result), compress=True),
+        _archive_name(text): packed(archive(result)),
         **{f"{name}.csv": as_csv(table) for name, table in tables(result, MOST_ROWS).items()},
         SUMMARY: text.encode(),
     }

@@ -19,6 +19,7 @@ from pinnpoint.model.magnitudes import Magnitudes
 from pinnpoint.model.model import Condition, Model, Parameter, Quantity, UnknownFunction
 from pinnpoint.networks.functions import FunctionNetwork
 from pinnpoint.networks.perceptron import Perceptron
+from pinnpoint.objectives.gridded import GridSolution
 from pinnpoint.objectives.lines import Lines, pose
 from pinnpoint.objectives.objective import Solution
 from pinnpoint.objectives.stepping import IntegratedSolution
@@ -149,6 +150,8 @@ def _solution(fit: schema.Fit, unknowns: Unknowns) -> Solution:
     saved, model, [experiment] = fit.solution, unknowns.problem.model, unknowns.problem.experiments
     if isinstance(saved, schema.Networks):
         return _networks(saved, unknowns, fit.constants)
+    if isinstance(saved, schema.Grid):
+        return GridSolution(unknowns, saved.axes, saved.values, saved.offsets, fit.constants)
     system = first_order(model)
     if system and saved.intervals is None:
         return IntegratedSolution(Trajectory(unknowns, 0, system, saved.tolerance), fit.constants)

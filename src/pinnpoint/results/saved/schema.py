@@ -166,6 +166,14 @@ class Networks(Struct, tag="networks"):
     forms: dict[str, Expr]  # of the states with hard conditions, in which the state's symbol is the networks' output
 
 
+class Grid(Struct, tag="grid"):
+    """The measured field with its noise filtered out, and cubic between its nodes."""
+
+    axes: tuple[ndarray, ...]
+    values: ndarray  # by state, and then along each axis
+    offsets: ndarray  # added to each state
+
+
 class Fit(Struct):
     """One experiment, and its solution."""
 
@@ -181,7 +189,7 @@ class Fit(Struct):
     constants: ndarray  # and then the weights of the function networks
     formulas: dict[str, tuple[Signature, Expr]]
     networks: dict[str, FunctionNetwork]
-    solution: Integration | Networks
+    solution: Integration | Networks | Grid
     # Rows of changes whose outer products sum to the covariance, and how many standard errors make half a 95% band.
     weight_changes: ndarray
     constant_changes: ndarray

@@ -12,6 +12,7 @@ from pinnpoint.data.domain import Box
 from pinnpoint.model.calculus import spell, symbol
 from pinnpoint.model.first_order import phase_variables
 from pinnpoint.model.model import UnknownFunction
+from pinnpoint.objectives.gridded import GridSolution
 from pinnpoint.objectives.lines import Lines
 from pinnpoint.objectives.stepping import IntegratedSolution
 from pinnpoint.problem.problem import START
@@ -105,7 +106,9 @@ def _model(predictor: Predictor, start: float) -> schema.Model:
     )
 
 
-def _solution(solution: Any) -> schema.Integration | schema.Networks:
+def _solution(solution: Any) -> schema.Integration | schema.Networks | schema.Grid:
+    if isinstance(solution, GridSolution):
+        return schema.Grid(solution.axes, solution.values, solution.offsets)
     if isinstance(solution, IntegratedSolution):
         integrator: Any = solution.integrator
         return schema.Integration(integrator.tolerance, integrator.intervals if isinstance(integrator, Lines) else None)
