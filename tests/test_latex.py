@@ -22,7 +22,7 @@ CASES = [
     ("div(D(u)*grad(u))", None, r"\nabla \cdot \left(D\left(u\right) \, \nabla u\right)"),
     ("d(u^2, x, x)", None, r"\frac{{\partial }^{2}}{\partial {x}^{2}}\left({u}^{2}\right)"),
     ("k_on_max*a1*Dose*λ", None, r"k_{\mathrm{on\_max}} \, a_{1} \, \mathrm{Dose} \, \lambda"),
-    ("u''(t=0) = sqrt(Abs(u))", None, r"u''\left(t = 0\right) = \sqrt{\left|u\right|}"),
+    ("u''(t=0) = sqrt(abs(u))", None, r"u''\left(t = 0\right) = \sqrt{\left|u\right|}"),
 ]
 
 

@@ -4,7 +4,7 @@ from pinnpoint.diagnostics.accuracy import error_map, error_over_time, pod_spect
 from pinnpoint.diagnostics.fields import ensemble_spread, solution
 from pinnpoint.diagnostics.loss import loss_history, loss_landscape, windows
 from pinnpoint.diagnostics.phases import Portrait, contour, phase_portrait
-from pinnpoint.results.charts import Curves, Map
+from pinnpoint.results.plots.charts import Curves, Map
 
 __all__ = [
     "Curves",

@@ -9,9 +9,9 @@ from pinnpoint.diagnostics.arguments import Extent, Reference, references, value
 from pinnpoint.diagnostics.fields import two_axes
 from pinnpoint.errors import InputError, suggest
 from pinnpoint.numerics import Floats, rms
-from pinnpoint.results.charts import Curves, Map
+from pinnpoint.results.plots.charts import Curves, Map
+from pinnpoint.results.plots.sections import plane, time_slices
 from pinnpoint.results.result import Result
-from pinnpoint.results.sections import plane, time_slices
 
 # Each is a function of the mean squared error, the reference's mean square, and the number of points.
 NORMS: dict[str, Callable[[Floats, Floats, Floats], Floats]] = {

@@ -15,8 +15,8 @@ from pinnpoint.model.grammar import parse
 from pinnpoint.model.names import Names
 from pinnpoint.model.translation import Translator
 from pinnpoint.numerics import Floats
+from pinnpoint.results.plots.sections import grid, is_known, states_at
 from pinnpoint.results.prediction import Predictor
-from pinnpoint.results.sections import grid, is_known, states_at
 
 Extent = float | Sequence[float]  # one value of a coordinate, or its lowest and highest
 Reference = Mapping[str, ArrayLike] | Callable[..., Any] | None  # None stands for the data

@@ -7,9 +7,9 @@ import numpy as np
 from pinnpoint.diagnostics.arguments import Extent, even_points, values_at
 from pinnpoint.errors import InputError
 from pinnpoint.numerics import Floats
-from pinnpoint.results.charts import Curves, Map
+from pinnpoint.results.plots.charts import Curves, Map
+from pinnpoint.results.plots.sections import describe_place, plane, varying
 from pinnpoint.results.result import Result
-from pinnpoint.results.sections import describe_place, plane, varying
 
 
 def solution(result: Result, quantity: str | None = None, **where: Extent) -> Curves | Map:

@@ -3,9 +3,9 @@
 import numpy as np
 
 from pinnpoint.errors import InputError
-from pinnpoint.results.charts import Curves, Map
+from pinnpoint.results.plots.charts import Curves, Map
+from pinnpoint.results.plots.training import loss_curves, window_curves
 from pinnpoint.results.result import Result
-from pinnpoint.results.training import loss_curves, window_curves
 from pinnpoint.threads import single_threaded_blas
 
 _NO_NETWORKS = "No networks were trained for this result. Fit with method='pinn', 'fbpinn' or 'xpinn'."

@@ -13,7 +13,7 @@ from pinnpoint.model.calculus import spell, symbol
 from pinnpoint.model.compiler import compile_expressions
 from pinnpoint.model.first_order import first_order, phase_variables
 from pinnpoint.numerics import Floats, stack
-from pinnpoint.results.charts import Map, given_or_new
+from pinnpoint.results.plots.charts import Map, given_or_new
 from pinnpoint.results.prediction import Predictor
 from pinnpoint.results.result import Result
 

@@ -26,13 +26,17 @@ def fill_in(
             function, terms = formulas[word]
             spelled = (sp.Symbol(line.source(argument)) for argument in node.children[1:])
             renamed = dict(zip(function.variables, spelled, strict=True))
-            value = write_out([term.xreplace(renamed) for term in terms], numbers, DIGITS)
-            value = re.sub(r"\b(Abs|Max|Min)\(", lambda name: name[0].lower(), value).replace("**", "^")
+            value = as_typed(write_out([term.xreplace(renamed) for term in terms], numbers, DIGITS))
         else:
             continue
         start, value = _fitted_in(node, value, parents)
         text = text[:start] + value + text[node.meta.end_pos :]
     return text
+
+
+def as_typed(formula: str) -> str:
+    """SymPy's text as equation text."""
+    return re.sub(r"\b(Abs|Max|Min)\(", lambda name: name[0].lower(), formula).replace("**", "^")
 
 
 def _rounded(value: float) -> str:

@@ -160,9 +160,9 @@ class _Setter:
         return self._form("letter" if len(word) == 1 else "word", spelled)
 
     def _call(self, word: str, arguments: list[Node]) -> str:
-        first, known = arguments[0], word.lower() if word in ("Abs", "Max", "Min") else word  # as SymPy spells them
-        if known in ("sqrt", "abs") and len(arguments) == 1:
-            return self._form(known, self._bare(first))
+        first = arguments[0]
+        if word in ("sqrt", "abs") and len(arguments) == 1:
+            return self._form(word, self._bare(first))
         operand = self._term(first) if first.data == "name" else self._form("brackets", self._bare(first))
         if word in ("lap", "grad", "div"):
             nabla = self._form("nabla")
@@ -171,7 +171,7 @@ class _Setter:
         if word == "d" and len(arguments) > 1:
             axes = "".join(str(axis.children[0]) for axis in arguments[1:] if axis.data == "name")
             return self._quotient(operand, axes) if first.data == "name" else self._quotient("", axes) + operand
-        name = self._form("word", known) if known in BUILT_IN else self._name(word)
+        name = self._form("word", word) if word in BUILT_IN else self._name(word)
         return name + self._form("brackets", self._form("comma").join(map(self._bare, arguments)))
 
 

@@ -1,17 +1,24 @@
 """Cuts through a solution: lines and planes of points, with nothing where the solution is not known."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from pinnpoint.data.domain import Box
+from pinnpoint.data.observations import Series
 from pinnpoint.numerics import Floats, Ints, Mask, cut
-from pinnpoint.results.charts import Map
+from pinnpoint.results.plots.charts import Map
 from pinnpoint.results.prediction import Predictor
 
 SIDES = (1, 500, 120, 40, 20)  # points along each axis of a grid, by the number of its axes
 
 BINS = 20
+
+Ranges = Mapping[str, Sequence[float]]  # the ends of each coordinate or argument
+
+
+def box_of(ranges: Ranges) -> Box:
+    return Box(*np.array([*ranges.values()], float).T)
 
 
 def is_known(predictor: Predictor, points: Floats) -> Mask:
@@ -62,3 +69,27 @@ def time_slices(point_sets: Sequence[Floats]) -> tuple[Floats, list[Ints]]:
         edges = np.linspace(times[0], times[-1], BINS + 1)
         times, slices = (edges[1:] + edges[:-1]) / 2, np.digitize(along, edges[1:-1])
     return times, cut(slices, map(len, point_sets))
+
+
+def levels(along: Floats, most: int) -> Floats:
+    """Some of a coordinate's values, evenly chosen: the middle one, or several from the first to the last."""
+    values = np.unique(along)
+    return values[
+        np.unique(np.linspace(0, len(values) - 1, most).round().astype(int)) if most > 1 else [len(values) // 2]
+    ]
+
+
+def measured(predictor: Predictor) -> list[Series]:
+    """The data in the region that was fitted."""
+    inside = (series.take(predictor.domain.contains(series.points)) for series in predictor.series)
+    return [series for series in inside if len(series)]
+
+
+def thinned(series: Series, most: int) -> Series:
+    return (
+        series.take(np.random.default_rng(0).choice(len(series), most, replace=False)) if len(series) > most else series
+    )
+
+
+def residuals(predictor: Predictor, series: Series) -> Floats:
+    return series.values - states_at(predictor, series.points)[series.name]

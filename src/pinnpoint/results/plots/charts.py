@@ -1,5 +1,6 @@
 """Numbers that can draw themselves."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -11,6 +12,14 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MOST_DOTS = 20_000
+
+
+@dataclass(frozen=True)
+class Panel:
+    """One set of axes, not yet drawn."""
+
+    subject: str  # in words, for those who cannot see it
+    draw: Callable[["Axes"], object]
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +44,7 @@ class Curves:
         if self.is_log and any((values > 0).any() for values in self.values.values()):
             axes.set_yscale("log", nonpositive="mask")
         axes.set(xlabel=self.xlabel, ylabel=self.ylabel, title=self.title or axes.get_title())
-        if len(axes.get_legend_handles_labels()[0]) > 1:
-            axes.legend(frameon=False, fontsize="small")
+        add_legend(axes, fewest=2)
         return axes
 
 
@@ -82,6 +90,11 @@ class Map:
             axes.figure.colorbar(image, ax=axes)
         axes.set(xlabel=self.xlabel, ylabel=self.ylabel, title=title)
         return axes
+
+
+def add_legend(axes: "Axes", fewest: int = 1) -> None:
+    if fewest <= len(axes.get_legend_handles_labels()[0]) <= 10:
+        axes.legend(frameon=False, fontsize="small")
 
 
 def given_or_new(axes: "Axes | None") -> "Axes":

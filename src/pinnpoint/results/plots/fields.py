@@ -1,0 +1,93 @@
+"""A PDE's data, fit and residuals as maps."""
+
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from pinnpoint.data.domain import Box
+from pinnpoint.data.observations import Series
+from pinnpoint.numerics import Floats, Mask
+from pinnpoint.results.plots.charts import Panel
+from pinnpoint.results.plots.sections import grid, levels, measured, plane, residuals, states_at, thinned, varying
+from pinnpoint.results.prediction import Predictor
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MOST_POINTS, SLAB = 100_000, 400  # on one map; and in a slab of scattered points that stands for one plane
+
+
+def field_panels(predictor: Predictor, snapshots: int) -> list[list[Panel]]:
+    """A row for each quantity and snapshot: the data, the fit and the residual. Unmeasured states come last."""
+    if predictor.model.is_ode:
+        return []
+    fields = [series for series in measured(predictor) if len(varying(series.points)) > 1]
+    rows = [row for series in fields for row in measured_field_panels(predictor, series, snapshots)]
+    shown, last = [*range(len(predictor.model.coordinates))][-2:], predictor.domain.centre
+    if predictor.model.coordinates[0] == "t":
+        last[0] = predictor.domain.high[0]
+    hidden = [name for name in predictor.model.states if all(series.name != name for series in fields)]
+    return [*rows, [Panel(f"Map of fitted {n}", partial(_fit, predictor, n, last, shown, {})) for n in hidden]]
+
+
+def measured_field_panels(predictor: Predictor, series: Series, snapshots: int) -> list[list[Panel]]:
+    free, rows = varying(series.points), []
+    for axis in free[1:-2]:
+        series = series.take(_slab(series.points[:, axis], levels(series.points[:, axis], 1)[0], len(series) // 10))
+    along, shown = series.points[:, free[0]], free[-2:]
+    # The first snapshot says least, since it is often a condition, or noise.
+    slabs = [series.take(_slab(along, level, SLAB)) for level in levels(along, snapshots + 1)[-snapshots:]]
+    for slab in slabs if len(free) > 2 else [series]:
+        slab, name = _coarsened(slab, shown), series.name
+        limits, place = {"vmin": slab.values.min(), "vmax": slab.values.max()}, np.median(slab.points, axis=0)
+        rows.append(
+            [
+                Panel(f"Map of measured {name}", partial(_data, predictor, slab, shown, limits)),
+                Panel(f"Map of fitted {name}", partial(_fit, predictor, name, place, shown, limits)),
+                Panel(f"Map of the residual of {name}", partial(_residual, predictor, slab, shown)),
+            ]
+        )
+    return rows
+
+
+def _slab(along: Floats, level: float, fewest: int) -> Mask:
+    """The points at one level if they make a picture, or else the nearest to it."""
+    distances = np.abs(along - level)
+    return distances <= (0 if np.sum(distances == 0) > 15 else np.sort(distances)[min(fewest, len(along) // 3)])
+
+
+def _coarsened(series: Series, shown: list[int]) -> Series:
+    """No more points than a picture has room for. A grid stays a grid."""
+    if len(series) > MOST_POINTS and all(len(np.unique(series.points[:, i])) < len(series) / 2 for i in shown):
+        for axis in shown:
+            series = series.take(np.isin(series.points[:, axis], levels(series.points[:, axis], 300)))
+    return thinned(series, MOST_POINTS)
+
+
+def _data(predictor: Predictor, series: Series, shown: list[int], limits: dict[str, float], axes: "Axes") -> None:
+    found = plane(predictor.model.coordinates, series.points, shown, series.values, f"{series.name}: data")
+    _framed(predictor, shown, found.plot(axes, colorbar=True, **limits))
+
+
+def _fit(
+    predictor: Predictor, name: str, place: Floats, shown: list[int], limits: dict[str, float], axes: "Axes"
+) -> None:
+    is_shown = np.isin(np.arange(len(place)), shown)
+    points = grid(
+        Box(np.where(is_shown, predictor.domain.low, place), np.where(is_shown, predictor.domain.high, place))
+    )
+    found = plane(predictor.model.coordinates, points, shown, states_at(predictor, points)[name], f"{name}: fit")
+    _framed(predictor, shown, found.plot(axes, colorbar=True, **limits))
+
+
+def _residual(predictor: Predictor, series: Series, shown: list[int], axes: "Axes") -> None:
+    missed = residuals(predictor, series)
+    found = plane(predictor.model.coordinates, series.points, shown, missed, f"{series.name}: residual")
+    _framed(predictor, shown, replace(found, kind="error").plot(axes))
+
+
+def _framed(predictor: Predictor, shown: list[int], axes: "Axes") -> None:
+    across, up = np.column_stack([predictor.domain.low, predictor.domain.high])[shown]
+    axes.set(xlim=across, ylim=up)
