@@ -22,7 +22,9 @@ def workbook(path, **sheets):
     """Each sheet is a list of rows."""
     with pd.ExcelWriter(path, engine="odf" if path.suffix == ".ods" else "openpyxl") as book:
         for name, rows in sheets.items():
-            pd.DataFrame([dict(enumerate(row)) for row in rows]).to_excel(book, sheet_name=name, header=False, index=False)
+            pd.DataFrame([dict(enumerate(row)) for row in rows]).to_excel(
+                book, sheet_name=name, header=False, index=False
+            )
 
 
 def _titled_workbook(path, frame):

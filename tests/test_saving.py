@@ -115,6 +115,17 @@ def test_every_built_in_function_and_its_slope_survive():
                 assert from_tree(json.loads(json.dumps(as_tree(wanted)))) == wanted
 
 
+def test_a_report_that_is_cut_short_does_not_cost_the_result(folder, monkeypatch):
+    def interrupted(result):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("pinnpoint.results.report.page.render", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        pinnpoint.fit(LOGISTIC, GROWTH, seed=9, out=folder)
+    assert pinnpoint.load(folder).seed == 9
+    assert not (folder / "report.html").exists()
+
+
 def test_the_command_saves_and_shows_without_the_data(tmp_path):
     np.savetxt(data := tmp_path / "d.csv", np.column_stack([*GROWTH.values()]), delimiter=",", header="t,N")
     fitted = command("fit", "-e", LOGISTIC, "--data", data, "--seed", 5, "--out", tmp_path / "a" / "b", "--json")
@@ -128,6 +139,7 @@ def test_the_command_saves_and_shows_without_the_data(tmp_path):
     assert result["versions"]["numpy"] == np.__version__
     assert {path.suffix for path in moved.iterdir()} == {".json", ".html", ".npz", ".csv"}
     assert len(pinnpoint.load(moved).plot().axes) == 1
+    assert "explain the data" in pinnpoint.load(moved)._repr_html_()
 
 
 def test_very_many_observations_are_thinned(growth, tmp_path, monkeypatch):

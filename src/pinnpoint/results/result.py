@@ -160,6 +160,11 @@ class Result:
 
         return as_text(self)
 
+    def _repr_html_(self) -> str:
+        from pinnpoint.results.report.page import notebook
+
+        return notebook(self)
+
     @property
     def _constants(self) -> dict[str, Value]:
         """The parameters, and the constants of the formulas."""

@@ -35,8 +35,8 @@ def claim(folder: Path) -> Path:
     """Make sure that a result can be saved here. Gives the place for its checkpoint."""
     with _writing(folder):
         names = sorted(path.name for path in folder.iterdir()) if folder.exists() else []
-    archives = [name for name in names if _ARCHIVE.fullmatch(name)]
-    if others := [name for name in names if name not in (*_IGNORED, *archives, *(_BESIDE_IT if archives else ()))]:
+    is_saved = any(map(_ARCHIVE.fullmatch, names))  # without one, a result.json is some other program's
+    if others := [name for name in names if name not in _IGNORED and not (is_saved and _is_ours(name))]:
         raise InputError(
             f"{folder} holds {others[0]}{f' and {len(others) - 1} more' * bool(others[1:])}, which is no part of a "
             "saved result, so nothing is written there. Choose a new or empty folder."
@@ -53,25 +53,35 @@ def writable(folder: Path) -> Path:
 
 def save(result: "Result", folder: Path) -> None:
     from pinnpoint.results.exports import as_csv, tables
+    from pinnpoint.results.report.page import render
     from pinnpoint.results.saved.schema import versions
     from pinnpoint.results.saved.writing import archive
 
     unfinished, summary = claim(folder), result.to_dict()
     summary["versions"] = summary.get("versions", versions()) | {"format": FORMAT}
     text = json.dumps(summary, indent=2, allow_nan=False) + "\n"
-    contents = {
-        _archive_name(text): packed(archive(result)),
-        **{f"{name}.csv": as_csv(table) for name, table in tables(result, MOST_ROWS).items()},
-        SUMMARY: text.encode(),
-    }
+    contents = {_archive_name(text): packed(archive(result))}
+    try:
+        contents |= {f"{name}.csv": as_csv(table) for name, table in tables(result, MOST_ROWS).items()}
+        contents["report.html"] = render(result).encode(errors="replace")
+    finally:  # a Ctrl-C while the report is drawn must not cost the result
+        _replace(folder, contents | {SUMMARY: text.encode()})
+    if not result.interrupted:
+        shutil.rmtree(unfinished, ignore_errors=True)
+
+
+def _replace(folder: Path, contents: dict[str, bytes]) -> None:
+    """All are written out before the first is renamed."""
     with _writing(folder):
-        stale = [path for path in folder.iterdir() if _ARCHIVE.fullmatch(path.name) and path.name not in contents]
-        for name, path in [(name, staged(unfinished, content)) for name, content in contents.items()]:
+        stale = [path for path in folder.iterdir() if _is_ours(path.name) and path.name not in contents]
+        for name, path in [(name, staged(folder / UNFINISHED, content)) for name, content in contents.items()]:
             path.replace(folder / name)
         for path in stale:
             path.unlink(missing_ok=True)
-    if not result.interrupted:
-        shutil.rmtree(unfinished, ignore_errors=True)
+
+
+def _is_ours(name: str) -> bool:
+    return name in _BESIDE_IT or bool(_ARCHIVE.fullmatch(name))
 
 
 def load(folder: str | PathLike[str]) -> "Result":
