@@ -10,9 +10,8 @@ import numpy as np
 from pinnpoint.diagnostics.arguments import Extent, constants_of, ends_of, evaluate, even_points
 from pinnpoint.errors import InputError, suggest
 from pinnpoint.model.calculus import spell, symbol
-from pinnpoint.model.compiler import compile_expressions
 from pinnpoint.model.first_order import first_order, phase_variables
-from pinnpoint.numerics import Floats, stack
+from pinnpoint.numerics import Floats
 from pinnpoint.results.plots.charts import Map, given_or_new
 from pinnpoint.results.prediction import Predictor
 from pinnpoint.results.result import Result
@@ -52,11 +51,10 @@ def phase_portrait(result: Result, **ranges: Extent | None) -> Portrait:
     (across, x), (up, y) = _plane(paths, ranges, FLOW_SIDE).items()
     system, rates = first_order(model), None
     if system and len(paths) == 2 and not any(r.has(*map(symbol, (*model.inputs, system.axis))) for r in system.rates):
-        flow = compile_expressions(system.rates, [system.variables, model.constants], "numpy", predictor.networks)
-        mesh = dict(zip((across, up), np.reshape(np.meshgrid(x, y, indexing="ij"), (2, -1)), strict=True))
+        mesh = dict(zip((across, up), np.meshgrid(x, y, indexing="ij"), strict=True))
         with np.errstate(all="ignore"):
-            found = flow([mesh[name] for name in paths], *np.split(predictor.constants, [len(model.constants)]))
-        rates = stack([found[[*paths].index(name)] for name in mesh], x.size * y.size).reshape(2, len(x), len(y))
+            found = result.right_hand_side()(0.0, [mesh[name] for name in paths])
+        rates = found[[[*paths].index(name) for name in mesh]]
     return Portrait(x, y, rates, np.array([paths[across], paths[up]]), across, up)
 
 

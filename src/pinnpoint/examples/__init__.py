@@ -16,6 +16,10 @@ EXAMPLES = {
     "growth": Example("One ODE: the carrying capacity of a growing population", "growth"),
     "competition": Example("Two ODEs: five rates of competing species, by FBPINN", "competition"),
     "allen-cahn": Example("A 2-D PDE: the formula of an unknown reaction term, by X-PINN", "allen_cahn"),
+    "epidemic": Example("Epidemics: an outbreak's rates, with the susceptible never counted", "epidemic"),
+    "drug": Example("Pharmacokinetics: absorption and elimination, fitted for each of six subjects", "drug"),
+    "enzyme": Example("Chemical kinetics: an unknown rate law, from four runs fitted jointly", "enzyme"),
+    "heated-rod": Example("Heat conduction: a rod's diffusivity and heat loss, from five thermocouples", "heated_rod"),
 }
 
 

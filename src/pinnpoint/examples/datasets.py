@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import ArrayLike, NDArray
 from scipy import fft
 
 from pinnpoint.examples.simulate import sample_ode, solve_periodic
@@ -24,6 +25,21 @@ COEXISTENCE = {"r": 0.5, "a1": 0.7, "a2": 0.3, "b1": 0.3, "b2": 0.6}
 ALLEN_CAHN_SIDE = 100  # both the period and the number of grid points along it
 ALLEN_CAHN_FRAMES = 101
 ALLEN_CAHN_INTERVAL = 0.1
+
+EPIDEMIC = {"beta": 0.5, "gamma": 0.2, "I0": 10.0}
+POPULATION = 10_000
+
+DRUG = {  # a value for each subject
+    "ka": [1.4, 0.9, 2.1, 1.2, 1.7, 1.0],
+    "ke": [0.08, 0.11, 0.07, 0.13, 0.09, 0.1],
+    "V": [32.0, 41.0, 28.0, 36.0, 45.0, 30.0],
+}
+DOSES = [300.0, 400.0, 300.0, 350.0, 400.0, 300.0]
+
+ENZYME = {"Vmax": 1.2, "Km": 0.8}
+
+ROD = {"kappa": 1.1, "h": 0.002}
+ROD_LENGTH, ROOM, HEATER_RISE, HEATER_LAG = 30, 20, 60, 40
 
 
 def growth(rng: Generator, truth: Mapping[str, float]) -> Arrays:
@@ -80,6 +96,49 @@ def _refine(square: Floats) -> Floats:
     spectrum = np.zeros((2 * size, 2 * size), complex)
     spectrum[kept] = fft.fft2(square, norm="forward")[kept]
     return fft.ifft2(spectrum, norm="forward").real
+
+
+def epidemic(rng: Generator) -> Arrays:
+    def rates(_: float, y: Floats) -> list[float]:
+        infections = EPIDEMIC["beta"] * y[0] * y[1] / POPULATION
+        return [-infections, infections - EPIDEMIC["gamma"] * y[1]]
+
+    days = np.arange(1.0, 51)
+    _, infectious = sample_ode(rates, [POPULATION - EPIDEMIC["I0"], EPIDEMIC["I0"]], days)
+    return {"day": days, "infectious": np.round(infectious * rng.lognormal(0, 0.08, len(days)))}
+
+
+def drug(rng: Generator) -> Arrays:
+    """One compartment after a dose by mouth: the Bateman function."""
+    subject, hours = _rows(np.arange(len(DOSES)), [0.25, 0.5, 0.75, 1, 1.5, 2, 3, 4, 6, 8, 12, 16, 24])
+    dose, ka, ke, volume = (np.array(values)[subject] for values in (DOSES, *DRUG.values()))
+    level = dose * ka / (volume * (ka - ke)) * (np.exp(-ke * hours) - np.exp(-ka * hours))
+    measured = np.round(level * rng.lognormal(0, 0.04, len(level)), 3)
+    return {"subject": subject + 1, "dose": dose, "hours": hours, "conc": measured}
+
+
+def enzyme(rng: Generator) -> Arrays:
+    starts, times = [1.0, 2.5, 5.0, 8.0], np.linspace(0, 10, 41)
+    left = sample_ode(lambda _, s: -ENZYME["Vmax"] * s / (ENZYME["Km"] + s), starts, times).ravel()
+    run, minutes = _rows(np.arange(1, len(starts) + 1), times)
+    return {"run": run, "minutes": minutes, "substrate": np.round(left + rng.normal(0, 0.02, len(left)), 3)}
+
+
+def heated_rod(rng: Generator) -> Arrays:
+    """The heater's temperature, less a series in the modes of a rod with one end held and one insulated."""
+    seconds, cm = _rows(np.arange(0.0, 901, 15), [3.0, 8.0, 14.0, 21.0, 29.0])
+    waves = (np.arange(400)[:, None] + 0.5) * np.pi / ROD_LENGTH
+    decay, loss, heating = ROD["kappa"] * waves**2 + ROD["h"], ROD["h"], 1 / HEATER_LAG
+    fading, lagging = np.exp(-decay * seconds), np.exp(-heating * seconds)
+    modes = loss * (1 - fading) / decay + (heating - loss) * (lagging - fading) / (decay - heating)
+    rise = 1 - lagging - np.sum(2 / (ROD_LENGTH * waves) * modes * np.sin(waves * cm), axis=0)
+    celsius = np.round(ROOM + HEATER_RISE * rise + rng.normal(0, 0.3, len(rise)), 2)
+    return {"seconds": seconds, "cm": cm, "celsius": celsius}
+
+
+def _rows(outer: ArrayLike, inner: ArrayLike) -> list[NDArray[Any]]:
+    """Two columns that hold every pair of values."""
+    return [column.ravel() for column in np.meshgrid(outer, inner, indexing="ij")]
 
 
 def as_csv(columns: Arrays) -> bytes:

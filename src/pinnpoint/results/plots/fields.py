@@ -9,14 +9,15 @@ import numpy as np
 from pinnpoint.data.domain import Box
 from pinnpoint.data.observations import Series
 from pinnpoint.numerics import Floats, Mask
+from pinnpoint.results.exports import thinned
 from pinnpoint.results.plots.charts import Panel
-from pinnpoint.results.plots.sections import grid, levels, measured, plane, residuals, states_at, thinned, varying
+from pinnpoint.results.plots.sections import grid, levels, measured, plane, residuals, states_at, varying
 from pinnpoint.results.prediction import Predictor
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-MOST_POINTS, SLAB = 100_000, 400  # on one map; and in a slab of scattered points that stands for one plane
+MOST_POINTS, SLAB = 60_000, 400  # on one map; and in a slab of scattered points that stands for one plane
 
 
 def field_panels(predictor: Predictor, snapshots: int) -> list[list[Panel]]:
@@ -40,7 +41,7 @@ def measured_field_panels(predictor: Predictor, series: Series, snapshots: int) 
     # The first snapshot says least, since it is often a condition, or noise.
     slabs = [series.take(_slab(along, level, SLAB)) for level in levels(along, snapshots + 1)[-snapshots:]]
     for slab in slabs if len(free) > 2 else [series]:
-        slab, name = _coarsened(slab, shown), series.name
+        slab, name = thinned(slab, MOST_POINTS), series.name
         limits, place = {"vmin": slab.values.min(), "vmax": slab.values.max()}, np.median(slab.points, axis=0)
         rows.append(
             [
@@ -56,14 +57,6 @@ def _slab(along: Floats, level: float, fewest: int) -> Mask:
     """The points at one level if they make a picture, or else the nearest to it."""
     distances = np.abs(along - level)
     return distances <= (0 if np.sum(distances == 0) > 15 else np.sort(distances)[min(fewest, len(along) // 3)])
-
-
-def _coarsened(series: Series, shown: list[int]) -> Series:
-    """No more points than a picture has room for. A grid stays a grid."""
-    if len(series) > MOST_POINTS and all(len(np.unique(series.points[:, i])) < len(series) / 2 for i in shown):
-        for axis in shown:
-            series = series.take(np.isin(series.points[:, axis], levels(series.points[:, axis], 300)))
-    return thinned(series, MOST_POINTS)
 
 
 def _data(predictor: Predictor, series: Series, shown: list[int], limits: dict[str, float], axes: "Axes") -> None:

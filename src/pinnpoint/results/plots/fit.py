@@ -9,7 +9,7 @@ import numpy as np
 from pinnpoint.data.observations import Series
 from pinnpoint.numerics import Floats, rms
 from pinnpoint.results.plots.charts import Panel
-from pinnpoint.results.plots.sections import describe_place, levels, measured, residuals, states_at, thinned, varying
+from pinnpoint.results.plots.sections import describe_place, levels, measured, residuals, states_at, sampled, varying
 from pinnpoint.results.prediction import Predictor
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ def fit_panel(predictor: Predictor, series: Series) -> Panel:
         cuts = _cuts(series, along)
         if min(len(np.unique(cut.points[:, along])) for cut in cuts) > FEWEST_IN_PROFILE:
             return Panel(subject, partial(_profiles, predictor, cuts, along))
-    return Panel(subject, partial(_parity, predictor, thinned(series, MOST_DOTS)))
+    return Panel(subject, partial(_parity, predictor, sampled(series, MOST_DOTS)))
 
 
 def unmeasured_panels(predictor: Predictor) -> list[Panel]:
@@ -47,7 +47,7 @@ def residual_panels(predictors: Sequence[Predictor]) -> list[Panel]:
     pooled: dict[str, list[Floats]] = {}
     for predictor in predictors:
         for series in measured(predictor):
-            series = thinned(series, max(MOST_DOTS // len(predictors), 100))
+            series = sampled(series, max(MOST_DOTS // len(predictors), 100))
             pooled.setdefault(series.name, []).append(np.column_stack([series.points, residuals(predictor, series)]))
     panels = []
     for name, parts in pooled.items():
@@ -131,7 +131,7 @@ def _line(predictor: Predictor, through: Floats, axis: int) -> Floats:
 
 
 def _dots(axes: "Axes", series: Series, axis: int, **style: Any) -> None:
-    series = thinned(series, MOST_DOTS)
+    series = sampled(series, MOST_DOTS)
     if series.deviations is not None:
         bars = {"fmt": "none", "ecolor": "0.65", "elinewidth": 0.8, "rasterized": len(series) > 500}
         axes.errorbar(series.points[:, axis], series.values, series.deviations, **bars)

@@ -85,7 +85,7 @@ def measured(predictor: Predictor) -> list[Series]:
     return [series for series in inside if len(series)]
 
 
-def thinned(series: Series, most: int) -> Series:
+def sampled(series: Series, most: int) -> Series:
     return (
         series.take(np.random.default_rng(0).choice(len(series), most, replace=False)) if len(series) > most else series
     )

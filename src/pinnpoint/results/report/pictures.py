@@ -2,8 +2,9 @@
 
 import base64
 import io
+import math
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -12,7 +13,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
-from pinnpoint.results.plots.charts import Panel, add_legend
+from pinnpoint.results.plots.charts import Panel
 
 SIZE, SMALL = (4.0, 2.9), (2.3, 1.7)  # inches; each fills a phone's width, or half of it, at about its own size
 _STYLE = {
@@ -22,12 +23,20 @@ _STYLE = {
     "font.size": 9,
     "font.sans-serif": ["DejaVu Sans", "Verdana"],
     "axes.titlesize": 9.5,
+    "axes.titley": 1.0,
     "axes.edgecolor": "0.45",
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.formatter.limits": (-4, 5),
+    "axes.formatter.limits": (-3, 5),
     "xtick.color": "0.3",
     "ytick.color": "0.3",
+    "lines.linewidth": 1.3,
+    "legend.frameon": False,
+    "legend.fontsize": 8,
+    "legend.borderaxespad": 0,
+    "legend.columnspacing": 1.0,
+    "legend.handlelength": 1.5,
+    "legend.handletextpad": 0.4,
     "savefig.dpi": 150,
 }
 
@@ -45,27 +54,46 @@ class Painter:
         self._columns = columns
 
     def paint(self, panel: Panel) -> Picture:
+        """Margins are fixed, since a layout engine would double the time."""
         with _styled():
-            figure = Figure(SIZE, layout="constrained")
+            figure = Figure(SIZE)
             panel.draw(axes := figure.add_subplot())
-            add_legend(axes)
             if axes.get_yscale() == "log":  # its usual labels are typeset, and nothing else here may be
                 axes.yaxis.set_major_formatter("{x:g}")
                 axes.yaxis.set_minor_locator(NullLocator())
+            else:
+                axes.locator_params(nbins=6)
             for label in (axes.xaxis.label, axes.yaxis.label):
                 label.set_text(self._columns.get(label.get_text(), label.get_text()))
+            if legend := axes.get_legend():
+                legend.remove()
+            handles, names = axes.get_legend_handles_labels()
+            # Above the axes a legend hides no data.
+            columns = len(names) if sum(len(name) + 5 for name in names) < 64 else 3
+            lines = bool(axes.get_title()) + (math.ceil(len(names) / columns) if names else 0)
+            if names:
+                figure.legend(handles, names, loc="upper right", ncols=columns)
+            has_colorbar = len(figure.axes) > 1
+            figure.subplots_adjust(0.15 if has_colorbar else 0.185, 0.15, 0.95, 0.98 - 0.065 * max(lines, 1))
             return _picture(figure, panel, SIZE)
 
-    def thumbnail(self, panel: Panel) -> Picture:
-        """With fixed margins and few ticks, which takes a third of the time."""
+    def thumbnails(self, panels: Sequence[Panel]) -> list[Picture]:
+        """All on one set of axes, since making those and their ticks is half of the work."""
         with _styled():
-            figure = Figure(SMALL)
-            panel.draw(axes := figure.add_axes((0.25, 0.22, 0.71, 0.69)))
+            figure, pictures = Figure(SMALL), []
+            axes = figure.add_axes((0.25, 0.22, 0.71, 0.69))
             axes.locator_params(nbins=3)
             axes.tick_params(labelsize=8, length=2, pad=2)
             axes.xaxis.set_label_coords(0.5, -0.17)
             axes.yaxis.set_label_coords(-0.27, 0.5)
-            return _picture(figure, panel, SMALL)
+            for panel in panels:
+                panel.draw(axes)
+                pictures.append(_picture(figure, panel, SMALL))
+                for artist in (*axes.lines, *axes.collections):
+                    artist.remove()
+                axes.relim()
+                axes.set(autoscale_on=True, title="")
+            return pictures
 
 
 @contextmanager

@@ -41,8 +41,10 @@ class Plates:
             return [Plate(r, self._painted([*fit_panels(p), *unmeasured_panels(p)])) for r, p in self.solved]
         most = MOST_PICTURES // max((len(predictor.series) for _, predictor in self.solved), default=1)
         by_need = sorted(range(len(self.solved)), key=lambda i: -STATUSES.index(self.solved[i][0].status))
-        chosen = [self.solved[i] for i in sorted(by_need[: max(most, 1)])]
-        return [Plate(r, [*map(self._painter.thumbnail, fit_panels(p)[:MOST_PICTURES])]) for r, p in chosen]
+        chosen = (self.solved[i] for i in sorted(by_need[: max(most, 1)]))
+        panels = [(group, panel) for group, predictor in chosen for panel in fit_panels(predictor)][:MOST_PICTURES]
+        pictures = self._painter.thumbnails([panel for _, panel in panels])
+        return [Plate(group, [picture]) for (group, _), picture in zip(panels, pictures, strict=True)]
 
     def residuals(self) -> list[Picture]:
         return self._painted(residual_panels([predictor for _, predictor in self.solved]))
