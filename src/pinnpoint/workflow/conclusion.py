@@ -57,7 +57,10 @@ def conclude(problem: Problem, fitted: Fitted, progress: Progress, discovery: Di
     }
     formulas = {name: (model.functions[name], parts) for name, parts in terms.items()}
     remarks = [*describe_poor_fit(found), *describe_patterns(found), *findings.doubts, *findings.remarks]
-    remarks += [*_formula_warnings(functions), *(discovery.warnings if discovery else ())]
+    remarks += [
+        *_formula_warnings(functions if discovery and discovery.ranking else {}),
+        *(discovery.warnings if discovery else ()),
+    ]
     if fitted.shortfall == INTERRUPTED:
         remarks = []  # they would blame the equations or the data for an unfinished fit
     result = Result(
