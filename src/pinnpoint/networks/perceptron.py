@@ -27,8 +27,8 @@ class Perceptron:
             start += (a + 1) * b
         return found
 
-    def initial(self, rng: np.random.Generator, slope: float = 1.5) -> Floats:
-        """Weights for a nearly flat function whose first neurons bend inside [-1, 1]."""
+    def initial(self, rng: np.random.Generator, slope: float | Floats = 1.5) -> Floats:
+        """Weights for a nearly flat function whose first neurons bend inside [-1, 1], with a slope for each input."""
         weights = rng.normal(size=self.size)
         first, *hidden, last = self.layers(weights)
         first[:, :-1] *= slope / np.sqrt(self.widths[0])

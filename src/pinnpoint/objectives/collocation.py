@@ -95,7 +95,8 @@ class _Side:
     sign: float
     block: Block
     rows: slice
-    kernel: Kernel
+    values: Kernel  # at one point, for JAX to trace
+    kernel: Kernel  # the same at all points, with its gradients
     entries: Ints  # where its variables lie in a flattened jet
     known: Floats
 
@@ -150,14 +151,14 @@ class Collocation:
             observed = None if term.block.series is None else term.block.series.values
             for sign, sites in zip(term.signs, term.sides, strict=False):
                 known = pointwise.known(solution.experiment, sites.points, observed)
-                side = _Side(sites, sign, term.block, rows, _kernel(*pointwise.key), entries, known)
+                side = _Side(sites, sign, term.block, rows, *_kernels(*pointwise.key), entries, known)
                 grouped.setdefault(derivatives, []).append(side)
             self._count = rows.stop
-        self._groups = [_Group(self._field, derivatives, sides) for derivatives, sides in grouped.items()]
+        self.groups = [_Group(self._field, derivatives, sides) for derivatives, sides in grouped.items()]
 
     def residual(self, weights: Floats, shared: Floats) -> Floats:
         residual = np.zeros(self._count)
-        for group in self._groups:
+        for group in self.groups:
             for side, table in zip(group.sides, group.evaluate(weights, shared), strict=True):
                 residual[side.rows] += side.sign * side.block.weights * table[:, 0]
         return residual
@@ -173,7 +174,7 @@ class Collocation:
 
     def _jacobian(self, weights: Floats, shared: Floats, precision: type) -> tuple[Floats, list[Piece]]:
         dense, pieces, rounded = np.zeros((self._count, len(shared))), [], weights.astype(precision)
-        for group in self._groups:
+        for group in self.groups:
             stencil, states = group.by_row, self._field.gains.shape[1]
             cotangents, start = np.zeros((stencil.count, len(stencil.derivatives) * states)), 0
             for side, table in zip(group.sides, group.evaluate(weights, shared), strict=True):
@@ -202,10 +203,10 @@ def _without_repeats(stencil: Stencil, rows: Ints) -> Stencil:
 
 
 @lru_cache(maxsize=64)
-def _kernel(expressions: Any, groups: Any, networks: Any) -> Kernel:
+def _kernels(expressions: Any, groups: Any, networks: Any) -> tuple[Kernel, Kernel]:
     function, constants = compiled(expressions, groups, networks, "jax"), len(groups[-1])
 
     def values(shared: Any, variables: Any, known: Any) -> Any:
         return jnp.array(function(variables, known, shared[:constants], shared[constants:]), float)
 
-    return with_gradient(values)
+    return values, with_gradient(values)

@@ -17,6 +17,7 @@ from pinnpoint.numerics import Ints
 from pinnpoint.problem.columns import Columns, lookalikes, match_columns
 from pinnpoint.problem.conditions import with_initial_values, with_profiles
 from pinnpoint.problem.experiments import read_experiment
+from pinnpoint.problem.placement import check_placement
 from pinnpoint.problem.problem import Label, Problem, describe_label
 from pinnpoint.problem.spec import Bounds, Spec, listed
 
@@ -66,7 +67,8 @@ def assemble(spec: Spec) -> Study:
     groups: list[tuple[Label, Problem | InputError]] = []
     for label, rows in _split(table, each, np.flatnonzero(labelled)):
         try:
-            groups.append((label, _problem(model, spec, columns, table, _split(table, runs, rows), equations)))
+            problem = _problem(model, spec, columns, table, _split(table, runs, rows), equations)
+            groups.append((label, check_placement(problem)))
         except InputError as error:
             groups.append((label, error))
     problems = [problem for _, problem in groups if isinstance(problem, Problem)]

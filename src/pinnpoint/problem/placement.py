@@ -9,6 +9,7 @@ import sympy as sp
 from pinnpoint.data.domain import Box
 from pinnpoint.errors import InputError, suggest
 from pinnpoint.model.calculus import Call, symbol
+from pinnpoint.model.grammar import Line, parse
 from pinnpoint.problem.problem import Problem
 
 
@@ -69,7 +70,15 @@ def _localised(problem: Problem, name: str) -> Problem:
     functions = model.functions | {own: replace(model.functions[name], name=own) for own in switches}
     searches = problem.searches | dict.fromkeys(switches, problem.searches[name])
     del functions[name], searches[name]
-    return replace(problem, model=replace(model, functions=functions), searches=searches)
+    lines = tuple(new for line in problem.lines for new in _respelled(line, name, list(switches)))
+    return replace(problem, model=replace(model, functions=functions), searches=searches, lines=lines)
+
+
+def _respelled(line: Line, name: str, parts: list[str]) -> list[Line]:
+    """A line that holds the function, once for each subdomain."""
+    starts = sorted(node.meta.start_pos for node in line.nodes("call") if node.children[0] == name)
+    between = [line.text[a:b] for a, b in zip([0, *(at + len(name) for at in starts)], [*starts, None], strict=True)]
+    return [parse(own.join(between), line.label) for own in parts] if starts else [line]
 
 
 def _switch(cell: Box, coordinates: tuple[str, ...]) -> sp.Expr:

@@ -93,6 +93,10 @@ class Training(Table, frozen=True):
         names = [self.optimiser] if isinstance(self.optimiser, str) else self.optimiser or []
         return list(zip(names, self.steps if isinstance(self.steps, list) else [self.steps] * len(names), strict=True))
 
+    @property
+    def takes_whole_field(self) -> bool:
+        return bool(self.whole_field or self.cuts or self.optimiser)
+
     def is_given(self, key: str) -> bool:
         return bool(getattr(self, key) != getattr(Training(), key))
 

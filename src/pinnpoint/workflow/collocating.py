@@ -3,14 +3,19 @@
 from dataclasses import replace
 from itertools import chain, count, islice
 
+import numpy as np
+
+from pinnpoint.optimise.halting import halted
 from pinnpoint.problem.problem import Problem
 from pinnpoint.problem.scales import Scales
 from pinnpoint.workflow.guessing import match_derivatives
+from pinnpoint.workflow.networks import Networks
 from pinnpoint.workflow.starting import matching, smoothed, untrained, with_function_networks
 from pinnpoint.workflow.training import BUDGET, Trained, Trainer, first_weight
 from pinnpoint.workflow.trust import trust_by_time
 
 ATTEMPTS = 4
+RUN_OFF = 10.0  # times a constant's natural size
 
 
 def fit_by_networks(problem: Problem, scales: Scales, trainer: Trainer, is_last_word: bool) -> Trained:
@@ -28,9 +33,30 @@ def fit_by_networks(problem: Problem, scales: Scales, trainer: Trainer, is_last_
     for start in islice(chain(guesses[:2], scattered), ATTEMPTS if is_last_word else 1):
         begun = networks.with_unknowns(networks.unknowns, start)
         results.append(trainer.train(begun if is_blind else trainer.iron(begun), is_last_word))
-        if (_misfit(results[-1]) < 0.02 and not results[-1].fitted.shortfall) or trainer.spent > BUDGET:
+        if (_misfit(results[-1]) < 0.02 and not results[-1].fitted.shortfall) or trainer.spent > BUDGET or halted():
             break
-    return min(results, key=_misfit)
+    best = min(results, key=_misfit)
+    if is_blind and is_last_word and (beyond := _beyond_zero(best)) and trainer.spent < BUDGET and not halted():
+        again = trainer.train(beyond)
+        if _misfit(again) < max(_misfit(best), 0.02) and not again.fitted.shortfall:
+            return min(best, again, key=lambda t: np.prod([m.rss for m in t.fitted.estimate.misfits.values()]))
+    return best
+
+
+def _beyond_zero(trained: Trained) -> Networks | None:
+    """A factor of the wrong sign cannot pass through zero, as the constants that it multiplies grow without end.
+
+    Where that has happened, gives the same field with those constants at their natural sizes on the other side.
+    """
+    found = trained.fitted.estimate
+    unknowns = found.unknowns
+    is_open = (found.is_flat | (found.errors > np.abs(found.values))) & (
+        np.arange(len(unknowns)) < len(unknowns.entries)
+    )
+    if not np.any(is_open & (np.abs(found.values) > RUN_OFF * unknowns.natural)):
+        return None
+    values = np.where(is_open, -np.sign(found.values) * unknowns.natural, found.values)
+    return trained.networks.with_unknowns(unknowns, np.clip(values, *unknowns.bounds))
 
 
 def _misfit(trained: Trained) -> float:

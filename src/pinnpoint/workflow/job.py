@@ -34,14 +34,16 @@ class Job:
         import jax
 
         from pinnpoint.workflow.collocating import fit_by_networks
+        from pinnpoint.workflow.recipe import Follower, follow
         from pinnpoint.workflow.training import Trainer
 
         problem = self.unknowns.problem
         usual, precision = ("fbpinn", ODE_PRECISION) if problem.model.is_ode else ("xpinn", PDE_PRECISION)
         method = usual if problem.training.method == "auto" else problem.training.method
-        trainer = Trainer(method, precision, self.rng, self.progress)
+        kind, start = (Follower, follow) if problem.training.optimiser else (Trainer, fit_by_networks)
+        trainer = kind(method, precision, self.rng, self.progress)
         with jax.enable_x64(True):
-            yield trainer, fit_by_networks(problem, self.unknowns.scales, trainer, is_last_word)
+            yield trainer, start(problem, self.unknowns.scales, trainer, is_last_word)
 
 
 def credited(finished: Fitted, by_networks: Fitted) -> Fitted:

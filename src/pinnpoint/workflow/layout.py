@@ -89,7 +89,12 @@ def _cover(problem: Problem, scales: Scales, index: int, method: str) -> Cover:
     )
     overlap = (training.overlap or OVERLAP[dimension]) if method == "fbpinn" else 1.0
     cover = Cover.grid(block, [1] * dimension if method == "pinn" else counts.tolist(), overlap, periodic)
-    return replace(cover, cells=tuple(cover.cells[patch] for patch in occupied(cover)))
+    if training.cuts:
+        cover = cover.cut_at([training.cuts.get(axis, []) for axis in model.coordinates])
+    cover = replace(cover, cells=tuple(cover.cells[patch] for patch in occupied(cover)))
+    if training.empty_overlap and (series := problem.experiments[index].series):
+        return cover.with_empty_overlap(training.empty_overlap, np.concatenate([s.points for s in series]))
+    return cover
 
 
 def _trimmed(counts: Ints, most: int, coordinates: tuple[str, ...]) -> Ints:
@@ -104,7 +109,7 @@ def _block(problem: Problem, scales: Scales, index: int, share: Floats) -> Box:
     """The most informative box with this share of each axis, or all of the domain where a part will not do."""
     experiment = problem.experiments[index]
     domain, rng = experiment.block or experiment.domain, np.random.default_rng(0)
-    if problem.training.whole_field or not problem.model.is_local(problem.measured):
+    if problem.training.takes_whole_field or not problem.model.is_local(problem.measured):
         return domain
     count = sum(map(len, experiment.series))
     while count * share.prod() < ENOUGH_DATA and share.min() < 1:

@@ -10,6 +10,7 @@ from pinnpoint.numerics import Floats
 from pinnpoint.objectives.collocation import Collocation, NetworkSolution
 from pinnpoint.objectives.noise import data_blocks
 from pinnpoint.objectives.objective import Objective
+from pinnpoint.objectives.prescription import Prescription
 from pinnpoint.objectives.terms import Sampler, data_term
 from pinnpoint.objectives.unknowns import Unknowns
 from pinnpoint.optimise.levenberg import Iterate, minimise
@@ -26,6 +27,7 @@ class Networks:
     damping: float = 1e-3
     data_per_weight: float = 3.0  # a dense field is thinned to so many observations in a patch
     trust: Mapping[tuple[int, str], Profile] = field(default_factory=dict)  # by experiment and quantity
+    seed: int = 0  # of a recipe's points, which never change
 
     @property
     def unknowns(self) -> Unknowns:
@@ -48,6 +50,8 @@ class Networks:
     def objective(self, rng: np.random.Generator) -> Objective:
         """The loss on freshly drawn points. Every term is a mean square over a patch, summed over the patches."""
         problem, parts = self.unknowns.problem, []
+        if problem.training.optimiser:
+            return self._prescribed()
         data = [
             [self._thinned(solution, series) for series in solution.experiment.series] for solution in self.solutions
         ]
@@ -64,9 +68,18 @@ class Networks:
 
     def trained(self, objective: Objective, steps: int, tolerance: float, enough: Watcher) -> "Stage":
         end = minimise(objective, self.x, steps, tolerance, self.damping, 3, lambda now: enough(objective, now))
-        solutions = (replace(s, weights=w) for s, w in zip(self.solutions, objective.weights(end.x), strict=True))
-        moved = replace(self, solutions=tuple(solutions), damping=min(end.damping * 10, 1e-3))
-        return Stage(moved.with_unknowns(self.unknowns, objective.shared(end.x)), objective, end)
+        return Stage(replace(self.at(objective, end.x), damping=min(end.damping * 10, 1e-3)), objective, end)
+
+    def at(self, objective: Objective, x: Floats) -> "Networks":
+        solutions = (replace(s, weights=w) for s, w in zip(self.solutions, objective.weights(x), strict=True))
+        return replace(self, solutions=tuple(solutions)).with_unknowns(self.unknowns, objective.shared(x))
+
+    def _prescribed(self) -> Objective:
+        parts = []
+        for index, solution in enumerate(self.solutions):
+            recipe = Prescription(solution, np.random.default_rng([self.seed, index]), 1.0)
+            parts.append(Collocation(solution, [*recipe.data(), *(recipe.terms() if self.physics_weight else ())]))
+        return Objective(parts, self.unknowns)
 
     def _thinned(self, solution: NetworkSolution, series: Series) -> Series:
         """The same choice at every stage, and a superset when more are wanted."""

@@ -18,7 +18,7 @@ MOST_WEIGHTS = 20_000
 def refined(networks: Networks, objective: Objective, residual: Floats, rng: np.random.Generator) -> Networks | None:
     """Split the patches with the largest physics residual or, where the patches are fixed, widen every network."""
     training, first = networks.unknowns.problem.training, networks.solutions[0]
-    if training.patches or len(first.weights) == 1:
+    if training.patches or training.cuts or len(first.weights) == 1:
         if not (wider := wider_layers(first)):
             return None
         solutions = [widened(solution, wider, rng) for solution in networks.solutions]

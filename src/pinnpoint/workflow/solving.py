@@ -15,6 +15,7 @@ from pinnpoint.workflow.conclusion import conclude
 from pinnpoint.workflow.fitted import Discovery, Fitted, Progress
 from pinnpoint.workflow.functions import find_functions
 from pinnpoint.workflow.job import Job, credited
+from pinnpoint.workflow.regression import regressed
 from pinnpoint.workflow.search import search
 from pinnpoint.workflow.shooter import Shooter
 from pinnpoint.workflow.shortcut import by_shortcut
@@ -27,6 +28,8 @@ def fit_problem(problem: Problem, raw: bool, seed: int, progress: Progress) -> R
         progress("Surveying the data")
         job = Job(Unknowns(problem, find_scales(problem)), raw, np.random.default_rng(seed), progress)
         try:
+            if any(settings.regression for settings in problem.searches.values()):
+                return regressed(job)
             fitted, discovery = _fit(job)
             return conclude(problem, fitted, progress, discovery)
         except np.linalg.LinAlgError:  # what an infinite value leads to, sooner or later

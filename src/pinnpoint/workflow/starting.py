@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from pinnpoint.data.domain import Box
 from pinnpoint.model.model import UnknownFunction
 from pinnpoint.networks.ansatz import Ansatz, build_ansatz
 from pinnpoint.networks.functions import FunctionNetwork
@@ -12,8 +13,10 @@ from pinnpoint.objectives.collocation import NetworkSolution
 from pinnpoint.objectives.matching import Matching, Probes
 from pinnpoint.objectives.noise import first_levels, noise_cost
 from pinnpoint.objectives.unknowns import Unknowns
+from pinnpoint.problem.placement import region_of
 from pinnpoint.problem.problem import Problem
 from pinnpoint.problem.scales import Scales
+from pinnpoint.problem.settings import Search
 from pinnpoint.workflow.layout import choose_perceptron, lay_out, scaled_field, within
 from pinnpoint.workflow.networks import Networks, Stage, Watcher
 
@@ -24,7 +27,10 @@ def untrained(problem: Problem, scales: Scales, method: str, rng: np.random.Gene
     for index, (experiment, cover) in enumerate(zip(problem.experiments, covers, strict=True)):
         field = scaled_field(problem, scales, index, cover, perceptron)
         hard = problem.training.conditions == "hard"
-        ansatz = build_ansatz(problem.model, experiment, scales.lengths[index]) if hard else Ansatz()
+        ramps = (
+            np.full_like(cover.domain.low, problem.training.ramp) if problem.training.ramp else scales.lengths[index]
+        )
+        ansatz = build_ansatz(problem.model, experiment, ramps) if hard else Ansatz()
         is_lifted = np.array([state in ansatz.forms for state in problem.model.states])
         field = replace(field, offsets=np.where(is_lifted, 0, field.offsets))
         weights = np.array([perceptron.initial(rng) for _ in cover.cells])
@@ -33,6 +39,30 @@ def untrained(problem: Problem, scales: Scales, method: str, rng: np.random.Gene
         )
     networks = Networks(tuple(solutions), np.zeros(0), first_levels(unknowns))
     return with_function_networks(networks, rng, trained=False)
+
+
+def sharpened(networks: Networks, rng: np.random.Generator) -> Networks:
+    """A start for patches that may span many lengths of the data: their first neurons bend as sharply as those."""
+    solutions = []
+    for solution, lengths in zip(networks.solutions, networks.unknowns.scales.lengths, strict=True):
+        cover, perceptron = solution.field.cover, solution.field.perceptron
+        slopes = (0.5 * cover.support(patch).size / lengths for patch in range(len(cover)))
+        weights = np.array([perceptron.initial(rng, np.maximum(slope, 1)) for slope in slopes])
+        solutions.append(replace(solution, weights=weights))
+    return replace(networks, solutions=tuple(solutions))
+
+
+def glorot(networks: Networks, rng: np.random.Generator) -> Networks:
+    """The usual cold start. It takes nothing from the data but each state's size."""
+    unknowns, solutions, shared = networks.unknowns, [], networks.shared.copy()
+    sizes = [unknowns.scales.of(state) for state in unknowns.problem.model.states]
+    for solution in networks.solutions:
+        field = replace(solution.field, offsets=0 * solution.field.offsets, gains=0 * solution.field.gains + sizes)
+        weights = np.array([field.perceptron.glorot(rng) for _ in solution.weights])
+        solutions.append(replace(solution, field=field, weights=weights))
+    for network in unknowns.networks.values():
+        shared[len(unknowns.entries) :][network.weights] = network.extended(network.perceptron.glorot(rng))
+    return replace(networks, solutions=tuple(solutions)).with_unknowns(unknowns, shared)
 
 
 def with_function_networks(networks: Networks, rng: np.random.Generator, trained: bool = True) -> Networks:
@@ -46,17 +76,18 @@ def with_function_networks(networks: Networks, rng: np.random.Generator, trained
         )
         # Given a field's derivatives, a free function can explain any field, by an equation that holds for no other.
         is_rigid = len(unknowns.problem.model.derivative_arguments(name)) > 1
-        found[name] = FunctionNetwork.over(arguments, unknowns.scales.of(name), start, is_rigid)
+        hidden = unknowns.problem.searches.get(name, Search()).layers
+        found[name] = FunctionNetwork.over(arguments, unknowns.scales.of(name), start, is_rigid and not hidden, hidden)
         start = found[name].weights.stop
     unknowns = replace(unknowns, networks=found)
     return networks.with_unknowns(unknowns, unknowns.draw(rng, 0))
 
 
-def smoothed(networks: Networks, rng: np.random.Generator, watch: Watcher) -> Stage:
+def smoothed(networks: Networks, rng: np.random.Generator, watch: Watcher, steps: int = 12) -> Stage:
     """Fit the data alone, and stop at the noise: beyond it the derivatives only get worse."""
     objective = networks.objective(rng)
     floor = noise_cost(networks.unknowns, objective.blocks)
-    return networks.trained(objective, 12, 0.1, lambda _, now: watch(objective, now) or now.cost < floor)
+    return networks.trained(objective, steps, 0.1, lambda _, now: watch(objective, now) or now.cost < floor)
 
 
 def matching(networks: Networks) -> list[Matching]:
@@ -66,18 +97,23 @@ def matching(networks: Networks) -> list[Matching]:
         cells, points = solution.field.cover.cells, informed_points(solution, None)
         is_filled = np.bincount(solution.field.cover.owners(points), minlength=len(cells)) > solution.weights.shape[1]
         probes = Probes.at(points[:1500])
-        if not problem.model.is_ode and problem.model.inside is None and is_filled.sum() > 1:
+        # A recipe's patches may be so large that an average over one says little.
+        can_average = not problem.model.is_ode and problem.model.inside is None and not problem.training.optimiser
+        if can_average and is_filled.sum() > 1:
             probes = Probes.over([cell for cell, keep in zip(cells, is_filled, strict=True) if keep], problem.model)
         parts.append(Matching(unknowns, experiment, problem.measured, solution.evaluate, probes))
     return parts
 
 
-def informed_points(solution: NetworkSolution, most: int | None = 1500) -> Floats:
+def informed_points(solution: NetworkSolution, most: int | None = 1500, region: Box | None = None) -> Floats:
     """Where the data are, and so where the networks can be believed."""
     points = np.concatenate([series.points for series in solution.experiment.series])
-    return np.random.default_rng(0).permutation(points)[:most]
+    points = points if region is None else points[region.contains(points)]
+    return points[np.random.default_rng(0).permutation(len(points))[:most]]
 
 
 def arguments_of(networks: Networks, function: UnknownFunction) -> Floats:
     """The values that an unknown function's arguments take where there are data, a row for each point."""
-    return np.concatenate([s.evaluate(call, informed_points(s)) for s in networks.solutions for call in function.calls])
+    region = region_of(networks.unknowns.problem, function.name)
+    places = [(solution, informed_points(solution, region=region)) for solution in networks.solutions]
+    return np.concatenate([s.evaluate(call, points) for s, points in places if len(points) for call in function.calls])
