@@ -10,11 +10,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
+from pinnpoint.data import bulk
 from pinnpoint.data.source import open_source
 from pinnpoint.data.tables import read_table
 from pinnpoint.errors import InputError
 
 HINTS = ["t", "N", "r", "K"]
+ODD_CELLS = ("", " ", " 1", "+1", "1,5", "1_0", "0x1", "1D2", "NA", "nan", "inf", "a", "\n", "1\xa02", "2024-01-02")
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
 
 
@@ -66,6 +68,10 @@ def test_a_table_as_people_save_it_reads_like_a_clean_one(text):
     [
         ("t,N\n0,1\n1,lost\n", r"data.csv, line 3, column 'N': 'lost' is not a number"),
         ("t,N\n0,lost\n1,2\n", r"line 2, column 'N': 'lost'"),
+        ('t,N\n0,1\n1,"1\n2"\n', r"line 3.*not a number"),
+        ('t,N\n0,1\n1,"1,234.5"\n', r"line 3.*thousands separator"),
+        ("t,N\n22:00:00,1\n23:00:00,2\n0:30:00,3\n", r"line 4.*next day"),
+        ("t,N\n0:00:00,1\n1.5,2\n", r"line 3.*not a time"),
         ("t,N\n0,1\n1,1_0\n", r"line 3.*'1_0'"),
         ("t,N\n0,1\n#DIV/0!,2\n", r"line 3.*'#DIV/0!'"),
         ("t,N\n0,1\n1,-inf\n", r"line 3.*not finite"),
@@ -144,6 +150,7 @@ def test_columns_by_position(text):
         ("1978/1/23 12:00", "1978/1/22 0:00"),
         ("23.01.1978 12:00", "22.01.1978"),
         ("1/23/1978 12:00", "1/22/1978"),
+        ("23-Jan-1978 12:00:00", "22 January 1978"),
         ("1978-01-23T14:00:00+02:00", "1978-01-22T00:00:00Z"),
     ],
 )
@@ -151,6 +158,12 @@ def test_dates_become_days_since_the_earliest(dates):
     t, _, selection = read("t,N\n{},1\n{},2\n,3\n".format(*dates))
     assert_array_equal(t, [1.5, 0, np.nan])
     assert selection.notes == ("t is days since 1978-01-22",)
+
+
+def test_elapsed_times_become_days():
+    t, _, selection = read("t,N\n0:00:00,1\n18:00:00,2\n0:00:00,3\n,4\n-6:00:00.0,5\n36:00:00,6\n")
+    assert_array_equal(t, [0, 0.75, 0, np.nan, -0.25, 1.5])
+    assert selection.notes == ("t is in days",)
 
 
 GROUPS = "t,N,kind,dose\n0,1,wild type,1.0\n1,2,wild\xa0type ,2\n2,bad,mutant,1\n3,4,Wild type,1e0\n"
@@ -162,6 +175,11 @@ def test_where_keeps_matching_rows_and_ignores_bad_cells_in_the_others():
     assert any("'Wild type' are left out" in note for note in selection.notes)
     assert list(read(GROUPS, where={"kind": ["wild type", "Wild type"], "dose": 1})[0]) == [0, 3]
     assert list(read("t,N,id\n0,1,01\n1,2,1\n", where={"id": "01"})[0]) == [0]
+
+
+def test_labels_that_look_alike_are_one_group():
+    labels = read_table(GROUPS.encode(), "data.csv", HINTS).select({"t": "t"}, [], {}, None, ["kind"]).labels
+    assert list(labels["kind"]) == ["wild type", "wild type", "mutant", "Wild type"]
 
 
 @pytest.mark.parametrize(
@@ -209,7 +227,7 @@ def test_reading_a_table_imports_no_slow_library(tmp_path):
     (tmp_path / "a.csv").write_text("t,N\n0,1\n")
     code = (
         "import sys; from pinnpoint.data.source import open_source; open_source('a.csv', []);"
-        "assert not {'pandas', 'scipy.io'} & set(sys.modules)"
+        "assert not {'pandas', 'pyarrow', 'h5py', 'scipy.io'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
 
@@ -256,3 +274,27 @@ def test_any_text_is_read_or_refused(pieces):
     except InputError:
         return
     assert len(t) == len(values) == len(selection.lines) > 0
+
+
+@seeded
+@given(
+    rows=st.lists(
+        st.lists(st.sampled_from(["1", "01", "-2.5", "1.250", "1e3"] * 4 + [*ODD_CELLS]), min_size=3, max_size=3),
+        min_size=1,
+        max_size=4,
+    ),
+    delimiter=st.sampled_from(",;\t "),
+    end=st.sampled_from(["", "\n", "\n\n"]),
+)
+def test_the_reader_of_long_tables_agrees_with_the_other(rows, delimiter, end):
+    content = ("\n".join(map(delimiter.join, [["t", "N", "id"], *rows])) + end).encode()
+
+    def outcome(long):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(bulk, "LONG", long)
+            try:
+                return repr(read_table(content, "data.csv", HINTS).select({"t": "t"}, ["N"], {}, None, ["id"]))
+            except InputError as error:
+                return str(error)
+
+    assert outcome(1) == outcome(10**9)

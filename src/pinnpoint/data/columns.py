@@ -17,9 +17,12 @@ from pinnpoint.numerics import Floats, Ints, Mask
 _DASHES = ("-", "--", "\N{EN DASH}", "\N{EM DASH}")
 MISSING = {"", ".", "?", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "-nan", "nat", "null", "none", "missing", *_DASHES}
 NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d+[.,]?\d*|[.,]\d+)([eEdD][-+\N{MINUS SIGN}]?\d+)?")
-DATE = re.compile(r"(\d{4}|\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d?)([T ].+)?")
+_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
+_MONTH = rf"(?i:{'|'.join(_MONTHS)})[a-zA-Z]{{0,6}}"
+DATE = re.compile(rf"(\d{{4}}|\d\d?)[-/. ]((?<! )\d\d?(?! )|{_MONTH})[-/. ](\d{{4}}|\d\d?)([T ].+)?")
 _ELAPSED = re.compile(r"(-?)(\d{1,6}):([0-5]\d):([0-5]\d(?:\.\d+)?)")
 _GROUPED = re.compile(r"[-+\N{MINUS SIGN}]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 is a thousand in some countries
+_SEPARATED = re.compile(r"[-+]?\d{1,3}([\s.,']\d{3})+([.,]\d+)?")
 _AS_PYTHON = str.maketrans({",": ".", "\N{MINUS SIGN}": "-", "d": "e", "D": "e"})  # Fortran writes 1.0D-3
 _NEGLIGIBLE = 1e-4  # spectral solvers leave imaginary parts of about 1e-6 of the field
 
@@ -37,7 +40,7 @@ class Column:
         return replace(self, cells=self.cells[rows], place=lambda index: self.place(int(rows[index])))
 
     def refuse(self, index: int | np.integer[Any], cause: str) -> InputError:
-        return InputError(f"{self.place(int(index))}: '{str(self.cells[index]).strip()[:60]}' {cause}")
+        return InputError(f"{self.place(int(index))}: '{tidy(str(self.cells[index]))[:60]}' {cause}")
 
 
 def as_cells(array: NDArray[Any]) -> NDArray[Any]:
@@ -84,7 +87,7 @@ def select_rows(
 def _labels(column: Column) -> NDArray[Any]:
     """What names each row's group: numbers if all are, unless that would merge labels such as 01 and 1."""
     distinct, inverse = _distinct(column.cells)
-    texts = [None if _is_missing(text) else text.strip() for text in distinct.astype(str).tolist()]
+    texts = [None if _is_missing(text) else tidy(text) for text in distinct.astype(str).tolist()]
     numbers = {text: _number_or_nan(text) for text in texts if text}
     if np.isnan(list(numbers.values())).any() or any(re.match(r"0\d", text) for text in numbers):
         return np.array(texts, object)[inverse]
@@ -124,6 +127,8 @@ def _parse(column: Column) -> Floats:
                 return np.nan
             if NUMBER.fullmatch(cell.strip()):
                 return float(cell.translate(_AS_PYTHON))
+        if _SEPARATED.fullmatch(cell.strip()):
+            raise column.refuse(index, "seems to have a thousands separator. Save the numbers without one.")
         raise column.refuse(index, "is not a number. Write a plain number, or leave the cell empty if it is missing.")
 
     return np.array([number(index, cell) for index, cell in enumerate(cells)])
@@ -174,7 +179,7 @@ def _dates(column: Column) -> NDArray[np.datetime64]:
     texts, first, inverse = np.unique(column.cells.astype(str), return_index=True, return_inverse=True)
     parts = {int(row): DATE.fullmatch(text.strip()) for row, text in zip(first, texts, strict=True)}
     # With the year last, only a number over 12 tells the day from the month.
-    year_last = [match for match in parts.values() if match and len(match[3]) == 4]
+    year_last = [match for match in parts.values() if match and len(match[3]) == 4 and match[2].isdigit()]
     day_first, month_first = (any(int(match[field]) > 12 for match in year_last) for field in (1, 2))
     moments: dict[int, datetime] = {}
     for row, match in sorted(parts.items()):
@@ -184,10 +189,11 @@ def _dates(column: Column) -> NDArray[np.datetime64]:
             raise column.refuse(row, "is not a date, as the cells above it are. Write it as YYYY-MM-DD.")
         if len(match[1]) == 4:
             year, month, day = match.group(1, 2, 3)
-        elif len(match[3]) == 4 and day_first != month_first:
-            year, month, day = match.group(3, 2, 1) if day_first else match.group(3, 1, 2)
+        elif len(match[3]) == 4 and (day_first != month_first or match[2].isalpha()):
+            year, month, day = match.group(3, 2, 1) if day_first or match[2].isalpha() else match.group(3, 1, 2)
         else:
             raise column.refuse(row, "is an ambiguous date: its order cannot be told. Write dates as YYYY-MM-DD.")
+        month = _MONTHS.index(month[:3].lower()) + 1 if month.isalpha() else month
         clock = re.sub(r"^ (?=\d:)", " 0", match[4] or "")
         try:
             moments[row] = datetime.fromisoformat(f"{year}-{month:0>2}-{day:0>2}{clock}")

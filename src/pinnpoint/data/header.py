@@ -74,7 +74,7 @@ def split(lines: Sequence[str], delimiter: str) -> Iterator[tuple[int, list[str]
         kept = ("" if _COMMENT.match(line) else line for line in lines)
     if delimiter == " ":
         kept = (" ".join(line.split()) for line in kept)
-    reader = csv.reader(kept, delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader((line + "\n" for line in kept), delimiter=delimiter, skipinitialspace=True)
     return ((reader.line_num, cells) for cells in reader)
 
 

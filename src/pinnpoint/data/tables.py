@@ -3,7 +3,6 @@
 import csv
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -12,8 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pinnpoint.data.bulk import Bulk
 from pinnpoint.data.columns import NUMBER, Column, as_cells, select_rows, shows_decimal_comma
-from pinnpoint.data.header import HEAD, Layout, find_layout, is_comment, may_hold_comments, split
+from pinnpoint.data.header import HEAD, Layout, find_layout, is_comment, split
 from pinnpoint.data.limits import MAX_BYTES, MAX_CELLS, MAX_LINE_LENGTH, MAX_LINES, check_size, reading
 from pinnpoint.data.source import EVERYTHING, Key, Scope, Selection, position, tidy
 from pinnpoint.errors import InputError
@@ -30,6 +30,7 @@ class Table:
     notes: tuple[str, ...] = ()
     decimal_comma: bool = False
     has_header: bool = True
+    numbers: Callable[[int], NDArray[Any]] | None = None  # like `cells`, but converted where that is quick
 
     def resolve(self, key: Key) -> str:
         return self._unique[self._index(key)]
@@ -43,9 +44,13 @@ class Table:
         labels: Sequence[str] = (),
         scope: Scope = EVERYTHING,
     ) -> Selection:
-        cells = {name: self.cells(self._index(name)) for name in [*coordinates.values(), *values, *where, *labels]}
-        text = (cells[name][:HEAD] for name in [*coordinates.values(), *values] if cells[name].dtype.kind == "O")
+        numeric = [*coordinates.values(), *values]
+        cells = {name: (self.numbers or self.cells)(self._index(name)) for name in numeric}
+        text = (column[:HEAD] for column in cells.values() if column.dtype.kind == "O")
         decimal_comma = self.decimal_comma or any(shows_decimal_comma(cell) for head in text for cell in head)
+        # Labels are judged as they were written, and so is a point among decimal commas.
+        as_written = [*where, *labels, *(numeric if decimal_comma else ())]
+        cells |= {name: self.cells(self._index(name)) for name in as_written}
         columns = {name: Column(cells[name], partial(self._place, name), decimal_comma) for name in cells}
         return select_rows(columns, coordinates, values, where, self.label, self.lines, self.notes, labels)
 
@@ -79,21 +84,28 @@ def from_lines(
     check_size(f"A line of {label}", max(map(len, lines)), MAX_LINE_LENGTH, "characters")
     layout = find_layout(lines, hints, label, delimiters)
     check_size(label, (len(lines) - layout.first.line) * layout.width, MAX_CELLS, "cells")
-    cells, numbers, notes = _body(lines, layout, label)
-    header = layout.header.cells if layout.header else []
-    names = [*header, *[""] * cells.shape[1]][: cells.shape[1]]
-    decimal_comma = _uses_decimal_comma(cells[:HEAD], layout.delimiter)
+    header = layout.header
+    width = max(header.width, min(layout.width, len(header.cells))) if header else layout.width
+    cells: Callable[[int], NDArray[Any]]
+    if bulk := Bulk.of(lines[layout.first.line - 1 : len(lines) - (not lines[-1])], layout.delimiter, width):
+        head = np.column_stack([bulk.text(index, HEAD) for index in range(width)])
+        cells, numbers, notes = bulk.text, np.arange(layout.first.line, len(lines) + bool(lines[-1])), list[str]()
+    else:
+        matrix, numbers, notes = _body(lines, layout, width, label)
+        cells, head = matrix.T.__getitem__, matrix[:HEAD]
+    decimal_comma = _uses_decimal_comma(head, layout.delimiter)
     if decimal_comma:
         notes.append(f"commas in the numbers of {label} are read as decimal marks")
     return Table(
         label,
-        _named(names),
-        cells=lambda index: cells[:, index],
+        _named([*(header.cells if header else []), *[""] * width][:width]),
+        cells,
         row=lambda index: f"line {numbers[index]}",
         lines=numbers,
         notes=(*remarks, *_layout_notes(layout, label), *notes),
         decimal_comma=decimal_comma,
-        has_header=layout.header is not None,
+        has_header=header is not None,
+        numbers=bulk.numbers if bulk else None,
     )
 
 
@@ -148,14 +160,10 @@ def _lines(content: bytes, label: str) -> list[str]:
     return text.split("\n")
 
 
-def _body(lines: list[str], layout: Layout, label: str) -> tuple[NDArray[Any], Ints, list[str]]:
+def _body(lines: list[str], layout: Layout, width: int, label: str) -> tuple[NDArray[Any], Ints, list[str]]:
     """The cells as a matrix, each row's line, and notes on what was skipped."""
-    header = layout.header
-    least = header.width if header else layout.width
-    width = max(least, min(layout.width, len(header.cells))) if header else least
+    least = layout.header.width if layout.header else width
     offset = line = layout.first.line - 1
-    if (regular := _regular(lines[offset : len(lines) - (not lines[-1])], layout.delimiter, width)) is not None:
-        return regular, np.arange(len(regular)) + offset + 1, []
     flat: list[str] = []  # a million small lists would keep the garbage collector busy
     numbers, comments = [], []
     try:
@@ -177,17 +185,6 @@ def _body(lines: list[str], layout: Layout, label: str) -> tuple[NDArray[Any], I
         raise InputError(f"{label}, line {line + 1}: a cell is too long. Is a quote left open?") from None
     notes = [f"{_count(comments)} among the rows of {label} skipped as comments"] if comments else []
     return np.array(flat, dtype=object).reshape(-1, width), np.array(numbers), notes
-
-
-def _regular(lines: list[str], delimiter: str, width: int) -> NDArray[Any] | None:
-    """The cells, if each line is a full row with nothing to judge. NumPy splits those three times as fast."""
-    text = "".join(lines)
-    if '"' not in text and not may_hold_comments(text):
-        with suppress(ValueError):  # rows of different widths
-            cells = np.loadtxt(lines, object, comments=None, delimiter=delimiter.strip(" ") or None, ndmin=2)
-            if cells.shape == (len(lines), width) and all(map(str.strip, cells[:, 0])):
-                return cells
-    return None
 
 
 def _uses_decimal_comma(cells: NDArray[Any], delimiter: str) -> bool:
