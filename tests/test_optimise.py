@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 from helpers import random_networks
 
-from pinnpoint.networks import kernels
+from pinnpoint.networks import field
+from pinnpoint.networks.runtime import computing
 from pinnpoint.objectives import collocation
 from pinnpoint.optimise.cholesky import Factor
 from pinnpoint.optimise.jacobian import Jacobian
@@ -29,9 +30,13 @@ CASES = {
 
 
 @pytest.fixture(scope="module", params=CASES)
-def linearised(request):
+def networks(request):
     equations, method, conditions, training = CASES[request.param]
-    networks = random_networks(equations, method, conditions, **training)
+    return random_networks(equations, method, conditions, **training)
+
+
+@pytest.fixture(scope="module")
+def linearised(networks):
     objective, x = networks.objective(np.random.default_rng(0)), networks.x
     steps = 1e-6 * np.eye(len(x))
     dense = np.column_stack([objective.residual(x + step) - objective.residual(x - step) for step in steps]) / 2e-6
@@ -43,19 +48,22 @@ def test_block_jacobian_matches_finite_differences(linearised):
     np.testing.assert_allclose(objective.jacobian(x).dot(np.eye(len(x))), dense, atol=1e-6 * np.abs(dense).max())
 
 
-@pytest.mark.parametrize("on_cpu", [True, False], ids=["host arrays", "device arrays"])
-def test_block_step_equals_the_dense_levenberg_marquardt_step(linearised, on_cpu, monkeypatch):
+@pytest.mark.parametrize("is_stacked", [False, True], ids=["a thread for each patch", "stacked"])
+def test_block_step_equals_the_dense_levenberg_marquardt_step(networks, linearised, is_stacked, monkeypatch):
     objective, x, _ = linearised
     dense, residual = objective.jacobian(x).dot(np.eye(len(x))), objective.residual(x)
     damping = np.full(len(x), 1e-2)
     objective.shared(damping)[:] = 1e-2 / objective.scale(x) ** 2
     expected = -np.linalg.solve(dense.T @ dense + np.diag(damping), dense.T @ residual)
 
-    monkeypatch.setattr(kernels, "on_cpu", lambda: on_cpu)
-    with jax.enable_x64(True):
+    monkeypatch.setattr(field, "is_stacked", lambda: is_stacked)
+    with computing():
+        objective = networks.objective(np.random.default_rng(0))
         jacobian = objective.jacobian(x)
-        step = -Factor(jacobian.gram(), 1e-2, objective.shared(damping)).solve(jacobian.transpose_dot(residual))
-    assert isinstance(jacobian.pieces[0].matrix, np.ndarray) == on_cpu
+        gram, gradient = jacobian.gram(), jacobian.transpose_dot(objective.residual(x))
+        step = -Factor(gram, 1e-2, objective.shared(damping)).solve(gradient)
+        np.testing.assert_allclose(jacobian.dot(step), dense @ step, atol=1e-9)
+    assert isinstance(gram[0, 0], jax.Array) == is_stacked
     np.testing.assert_allclose(step, expected, atol=1e-8 * np.abs(expected).max())
 
 

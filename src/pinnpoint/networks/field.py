@@ -8,7 +8,7 @@ import numpy as np
 
 from pinnpoint.networks import jets
 from pinnpoint.networks.cover import Cover
-from pinnpoint.networks.kernels import network_kernels
+from pinnpoint.networks.kernels import TILE, is_stacked, network_kernels
 from pinnpoint.networks.perceptron import Perceptron
 from pinnpoint.numerics import Floats, Ints, Orders
 from pinnpoint.threads import spread
@@ -24,6 +24,11 @@ class Share:
     sites: Ints  # which of the points
     z: Floats  # their coordinates, scaled to the patch
     mixing: Floats  # (sites or 1, derivatives, derivatives): the window by Leibniz's rule, and the input scaling
+
+    def mixed(self, jet: Floats, is_transposed: bool = False) -> Floats:
+        if len(self.mixing) == 1 and not np.tril(self.mixing[0], -1).any():  # no window, so only the scaling
+            return jet * np.diag(self.mixing[0])[:, None]
+        return (self.mixing.mT if is_transposed else self.mixing) @ jet
 
     def take(self, chosen: Ints) -> "Share":
         mixing = self.mixing if len(self.mixing) == 1 else self.mixing[chosen]
@@ -45,7 +50,7 @@ class Field:
     gains: Floats
 
     def stencil(self, points: Floats, derivatives: tuple[Orders, ...], owners: Ints | None = None) -> Stencil:
-        shares = []
+        shares, most = [], TILE if is_stacked() else LARGEST_SHARE
         for patch, (sites, window) in enumerate(self.cover.windows(points, derivatives, owners)):
             support = self.cover.support(patch)
             stretch = np.prod((2 / support.size) ** np.array(derivatives), axis=1)
@@ -55,33 +60,36 @@ class Field:
             )
             z = (points[sites] - support.centre) * 2 / support.size
             whole = Share(patch, sites, z, np.stack(list(columns.values()), axis=1))
-            starts = range(0, len(sites), LARGEST_SHARE)
-            shares += [whole.take(np.arange(start, min(start + LARGEST_SHARE, len(sites)))) for start in starts]
+            starts = range(0, len(sites), most)
+            shares += [whole.take(np.arange(start, min(start + most, len(sites)))) for start in starts]
         return Stencil(len(points), derivatives, shares)
 
     def jets(self, weights: Floats, stencil: Stencil) -> Floats:
         """The states' derivatives, as (points, derivatives, states)."""
-        kernel = network_kernels(self.perceptron, stencil.derivatives)[0]
-
-        def part(share: Share) -> Floats:
-            own = np.asarray(kernel(weights[share.patch], share.z)) * self.gains[share.patch]
-            own[:, 0] += self.offsets[share.patch]
-            return share.mixing @ own
-
+        kernel, shares = network_kernels(self.perceptron, stencil.derivatives)[0], stencil.shares
+        if is_stacked():
+            stack = np.asarray(kernel.stacked(weights[[s.patch for s in shares]], [s.z for s in shares]))
+            outputs = [tile[: len(share.z)] for tile, share in zip(stack, shares, strict=False)]
+        else:
+            outputs = spread(lambda share: kernel(weights[share.patch], share.z), shares)
         total = np.zeros((stencil.count, len(stencil.derivatives), self.gains.shape[1]))
-        for share, found in zip(stencil.shares, spread(part, stencil.shares), strict=True):
-            total[share.sites] += found
+        for share, output in zip(shares, outputs, strict=True):
+            own = output * self.gains[share.patch]
+            own[:, 0] += self.offsets[share.patch]
+            total[share.sites] += share.mixed(own)
         return total
 
     def gradients(self, weights: Floats, stencil: Stencil, cotangents: Floats) -> list[Any]:
         """For each share, a row for each point: the gradient in the patch's weights of cotangent · jet."""
-        kernel = network_kernels(self.perceptron, stencil.derivatives)[1]
+        kernel, shares = network_kernels(self.perceptron, stencil.derivatives)[1], stencil.shares
 
-        def part(share: Share) -> Any:
-            own = share.mixing.transpose(0, 2, 1) @ cotangents[share.sites] * self.gains[share.patch]
-            return kernel(weights[share.patch], share.z, own)
+        def pulled(share: Share) -> Floats:
+            return (share.mixed(cotangents[share.sites], True) * self.gains[share.patch]).astype(weights.dtype)
 
-        return spread(part, stencil.shares)
+        if is_stacked():
+            stack = kernel.stacked(weights[[s.patch for s in shares]], [s.z for s in shares], [*map(pulled, shares)])
+            return [(stack, index) for index in range(len(shares))]
+        return spread(lambda share: kernel(weights[share.patch], share.z.astype(weights.dtype), pulled(share)), shares)
 
     def split(self, weights: Floats, cuts: dict[int, int]) -> tuple["Field", Floats]:
         """Halve some patches. Each half starts as its parent's function, in its own scaled coordinates."""

@@ -1,4 +1,4 @@
-"""The compiled work. Every kernel takes a fixed number of points, so it compiles once for all patches and terms."""
+"""The compiled work. A kernel takes points in tiles of a fixed size, so it compiles once for all patches and terms."""
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -7,38 +7,56 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from pinnpoint.networks.perceptron import Perceptron
+from pinnpoint.networks.runtime import precision
 from pinnpoint.numerics import Floats, Orders
 
-Kernel = Callable[..., Any]
+TILE = 256  # points of one patch, where patches are stacked
 
 
-def on_cpu() -> bool:
-    return jax.default_backend() == "cpu"
+def is_stacked() -> bool:
+    """One CPU is quickest with a thread for each patch. Accelerators, and several devices, take all patches at once."""
+    return jax.default_backend() != "cpu" or jax.local_device_count() > 1
 
 
-def batched(function: Kernel, batch: int) -> Kernel:
-    """Compile a function of common values and of one point's values, to run over any number of points.
+class Kernel:
+    """A function of common values and of one point's values. It works in the precision of the common values."""
 
-    It works in the precision of the common values. On a CPU the result is a NumPy array; on an accelerator it stays.
-    """
-    compiled = jax.jit(lambda common, *columns: jax.vmap(lambda *point: function(common, *point))(*columns))
+    def __init__(self, function: Callable[..., Any], batch: int) -> None:
+        def over_points(common: Any, *columns: Any) -> Any:
+            return jax.vmap(lambda *point: function(common, *point))(*columns)
 
-    def run(common: Floats, *columns: Floats) -> Any:
-        count, parts = len(columns[0]), []
-        xp, size = (np, batch) if on_cpu() else (jnp, 16 * batch)
-        # 64-bit floats are switched on for this thread and this call only, so the caller's program is left as it is.
-        with jax.enable_x64(common.dtype == np.float64):
+        self._batch, self._one, self._many = batch, jax.jit(over_points), jax.jit(jax.vmap(over_points))
+
+    def __call__(self, common: Floats, *columns: Floats) -> Floats:
+        count, size, parts = len(columns[0]), self._batch * (16 if is_stacked() else 1), []
+        with precision(common.dtype == np.float64):
             on_device = jnp.asarray(common)
             for start in range(0, count, size):
                 rows = slice(start, start + size) if start + size <= count else np.arange(start, start + size) % count
-                parts.append(compiled(on_device, *(column[rows] for column in columns)))
-            parts = list(map(xp.asarray, parts))
-            parts[-1] = parts[-1][: count - size * (len(parts) - 1)]
-            return xp.concatenate(parts)
+                parts.append(self._one(on_device, *(column[rows] for column in columns)))
+        arrays = list(map(np.asarray, parts))
+        arrays[-1] = arrays[-1][: count - size * (len(parts) - 1)]
+        return np.concatenate(arrays)
 
-    return run
+    def stacked(self, commons: Floats, *columns: Sequence[Floats]) -> Any:
+        """For tiles that each have their own common values, as (tiles, TILE, ...). It stays spread over the devices.
+
+        Missing points and tiles are zeros. The number of tiles is rounded up, so that few shapes are compiled.
+        """
+        devices = jax.local_devices()
+        unit = len(devices) << max((len(commons) // len(devices)).bit_length() - 3, 0)
+        count = -(-len(commons) // unit) * unit
+        arrays = [np.resize(commons, (count, commons.shape[1]))]
+        for tiles in columns:
+            arrays.append(np.zeros((count, TILE, *tiles[0].shape[1:]), commons.dtype))
+            for slot, tile in zip(arrays[-1], tiles, strict=False):
+                slot[: len(tile)] = tile
+        sharding = NamedSharding(Mesh(np.array(devices), ("tiles",)), PartitionSpec("tiles"))
+        with precision(commons.dtype == np.float64):
+            return self._many(*jax.device_put(arrays, sharding))
 
 
 @lru_cache(maxsize=32)
@@ -51,10 +69,10 @@ def network_kernels(perceptron: Perceptron, derivatives: Sequence[Orders]) -> tu
     def combination(weights: Any, z: Any, cotangent: Any) -> Any:
         return jnp.sum(jet(weights, z) * cotangent)
 
-    return batched(jet, 512), batched(jax.grad(combination), 256)
+    return Kernel(jet, 512), Kernel(jax.grad(combination), 256)
 
 
-def with_gradient(function: Kernel) -> Kernel:
+def with_gradient(function: Callable[..., Any]) -> Kernel:
     """For a vector function of common values and a point's: rows of its value, then its gradient in each."""
 
     def rows(common: Any, variables: Any, known: Any) -> Any:
@@ -62,4 +80,4 @@ def with_gradient(function: Kernel) -> Kernel:
         by_common, by_variables = jax.vmap(pull)(jnp.eye(len(value)))
         return jnp.concatenate([value[:, None], by_variables, by_common], axis=1)
 
-    return batched(rows, 1024)
+    return Kernel(rows, 1024)

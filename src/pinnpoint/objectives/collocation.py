@@ -1,6 +1,6 @@
 """Collocation: residuals of the data, equations, interfaces and conditions on a field of networks."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any
@@ -24,7 +24,6 @@ from pinnpoint.optimise.jacobian import Piece
 from pinnpoint.problem.problem import Experiment
 from pinnpoint.threads import spread
 
-SINGLE = 3e-8  # the rounding of a 32-bit Gram matrix, as a share of its trace
 WORTH_SINGLE = 200  # weights in a patch; fewer do not repay another compilation
 
 
@@ -95,7 +94,7 @@ class _Side:
     sign: float
     block: Block
     rows: slice
-    values: Kernel  # at one point, for JAX to trace
+    values: Callable[..., Any]  # at one point, for JAX to trace
     kernel: Kernel  # the same at all points, with its gradients
     entries: Ints  # where its variables lie in a flattened jet
     known: Floats
@@ -130,9 +129,7 @@ class _Group:
 
             def table(task: tuple[_Side, Floats]) -> Floats:
                 side, own = task
-                return np.asarray(side.kernel(shared, own[:, side.entries], side.known)).reshape(
-                    len(side.block.weights), -1
-                )
+                return side.kernel(shared, own[:, side.entries], side.known).reshape(len(side.block.weights), -1)
 
             self._last = key, spread(table, zip(self.sides, cut(found, self._counts), strict=True))
         return self._last[1]
@@ -164,16 +161,8 @@ class Collocation:
         return residual
 
     def jacobian(self, weights: Floats, shared: Floats, damping: float) -> tuple[Floats, list[Piece]]:
-        """In 32-bit floats, at twice the speed, where the damping would drown their rounding."""
-        if damping > SINGLE * 10 and weights.shape[1] > WORTH_SINGLE:
-            dense, pieces = self._jacobian(weights, shared, np.float32)
-            traces = np.bincount([p.patch for p in pieces], [float((p.matrix[::8] ** 2).sum()) * 8 for p in pieces])
-            if damping > SINGLE * traces.max():
-                return dense, pieces
-        return self._jacobian(weights, shared, np.float64)
-
-    def _jacobian(self, weights: Floats, shared: Floats, precision: type) -> tuple[Floats, list[Piece]]:
-        dense, pieces, rounded = np.zeros((self._count, len(shared))), [], weights.astype(precision)
+        is_single = damping > 0 and weights.shape[1] > WORTH_SINGLE
+        dense, pieces, rounded = np.zeros((self._count, len(shared))), [], weights.astype("f" if is_single else "d")
         for group in self.groups:
             stencil, states = group.by_row, self._field.gains.shape[1]
             cotangents, start = np.zeros((stencil.count, len(stencil.derivatives) * states)), 0
@@ -203,7 +192,7 @@ def _without_repeats(stencil: Stencil, rows: Ints) -> Stencil:
 
 
 @lru_cache(maxsize=64)
-def _kernels(expressions: Any, groups: Any, networks: Any) -> tuple[Kernel, Kernel]:
+def _kernels(expressions: Any, groups: Any, networks: Any) -> tuple[Callable[..., Any], Kernel]:
     function, constants = compiled(expressions, groups, networks, "jax"), len(groups[-1])
 
     def values(shared: Any, variables: Any, known: Any) -> Any:

@@ -15,6 +15,7 @@ from pinnpoint.objectives.unknowns import Unknowns
 from pinnpoint.optimise.jacobian import Jacobian, Overlap, Piece, find_overlaps
 
 Kind = Literal["data", "equation", "interface", "condition", "bounds"]
+SINGLE = 3e-8  # the rounding of a 32-bit Gram matrix, as a share of its trace
 
 
 @dataclass(eq=False)
@@ -96,6 +97,14 @@ class Objective:
         return np.concatenate([part.residual(*view) for part, view in zip(self.parts, self.views(x), strict=True)])
 
     def jacobian(self, x: Floats, damping: float = 0.0) -> Jacobian:
+        """In 32-bit floats, at twice the speed, where the damping would drown their rounding."""
+        if damping > 10 * SINGLE:
+            rough = self._jacobian(x, damping)
+            if rough.precision == np.float64 or damping > SINGLE * rough.traces().max():
+                return rough
+        return self._jacobian(x, 0.0)
+
+    def _jacobian(self, x: Floats, damping: float) -> Jacobian:
         shared = np.zeros((sum(len(block.weights) for block in self.blocks), len(self.unknowns)))
         pieces, row = [], 0
         for index, (part, view) in enumerate(zip(self.parts, self.views(x), strict=True)):
@@ -105,7 +114,10 @@ class Objective:
             row += len(dense)
         if self._overlaps is None:
             self._overlaps = find_overlaps([piece.rows for piece in pieces])
-        return Jacobian(shared, pieces, self._overlaps, int(self._first_patch[-1]), self.parts[0].shape[1])
+        kind = Jacobian
+        if pieces and isinstance(pieces[0].matrix, tuple):
+            from pinnpoint.optimise.stacked import StackedJacobian as kind  # it needs JAX
+        return kind(shared, pieces, self._overlaps, int(self._first_patch[-1]), self.parts[0].shape[1])
 
     def views(self, x: Floats) -> Iterator[tuple[Floats, Floats]]:
         """What each experiment sees of a vector of unknowns."""

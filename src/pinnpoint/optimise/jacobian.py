@@ -1,6 +1,6 @@
 """A block-sparse Jacobian. A vector of unknowns holds each patch's weights in turn, then the shared unknowns."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -11,11 +11,11 @@ from pinnpoint.threads import spread
 
 
 class Piece(NamedTuple):
-    """The derivatives of some rows by one patch's weights. The matrix stays on the device that made it."""
+    """The derivatives of some rows by one patch's weights."""
 
     patch: int
     rows: Ints
-    matrix: Any
+    matrix: Any  # or, on a device, a stack of matrices and this one's place in it
 
 
 class Overlap(NamedTuple):
@@ -46,6 +46,13 @@ def find_overlaps(rows_of_pieces: Sequence[Ints]) -> list[Overlap]:
     return [Overlap(int(group[0, 0]), int(group[1, 0]), group[2], group[3]) for group in groups]
 
 
+class Gram(dict[tuple[int, int], Any]):
+    """The non-zero blocks (i, j) of JᵀJ with i <= j. The shared unknowns are the last block."""
+
+    def __init__(self, members: Sequence[Ints] | Ints) -> None:
+        self.members = members  # the patches in each of the others
+
+
 @dataclass(frozen=True)
 class Jacobian:
     shared: Floats  # every row, by the shared unknowns
@@ -59,53 +66,63 @@ class Jacobian:
         """Of the pieces. Whatever they multiply is rounded to it, or they would be copied."""
         return self.pieces[0].matrix.dtype if self.pieces else float
 
+    def traces(self) -> Floats:
+        """Of each patch's block of JᵀJ, roughly."""
+        squares = [8 * float(np.sum(piece.matrix[::8] ** 2)) for piece in self.pieces]
+        return np.bincount([piece.patch for piece in self.pieces], squares)
+
     def dot(self, step: Floats) -> Floats:
         """J v, for a vector or for several as columns."""
         count = self.patches * self.size
-        local = step[:count].reshape(self.patches, self.size, *step.shape[1:]).astype(self.precision)
         result = self.shared @ step[count:]
-        for piece, part in zip(self.pieces, self._each(lambda p: p.matrix @ local[p.patch], self.pieces), strict=True):
-            result[piece.rows] += part
+        self._forward(step[:count].reshape(self.patches, self.size, *step.shape[1:]).astype(self.precision), result)
         return result
 
     def transpose_dot(self, rows: Floats) -> Floats:
-        local, own = np.zeros((self.patches, self.size, *rows.shape[1:])), rows.astype(self.precision)
-        for piece, part in zip(self.pieces, self._each(lambda p: p.matrix.T @ own[p.rows], self.pieces), strict=True):
-            local[piece.patch] += part
-        return np.concatenate([local.reshape(-1, *rows.shape[1:]), self.shared.T @ rows])
+        local = self._backward(rows).reshape(self.patches * self.size, *rows.shape[1:])
+        return np.concatenate([local, self.shared.T @ rows])
 
-    def gram(self) -> dict[tuple[int, int], Floats]:
-        """The non-zero blocks (i, j) of JᵀJ with i <= j. The shared unknowns are the last block."""
-        last, pieces = self.patches, self.pieces
-        blocks: dict[tuple[int, int], Floats] = {}
-        blocks |= {(patch, patch): np.zeros((self.size, self.size), self.precision) for patch in range(last)}
-        blocks |= {(patch, last): np.zeros((self.size, self.shared.shape[1])) for patch in range(last)}
-        blocks[last, last] = self.shared.T @ self.shared
-
-        def add(i: int, j: int, product: Floats) -> None:
-            key, product = ((i, j), product) if i <= j else ((j, i), product.T)
-            blocks[key] = blocks[key] + product if key in blocks else product
-
-        for piece, product in zip(pieces, self._each(lambda p: p.matrix.T @ p.matrix, pieces), strict=True):
-            blocks[piece.patch, piece.patch] += product
+    def gram(self) -> Gram:
+        gram, corner = self._patch_blocks(), self.shared.T @ self.shared
+        last, norms = len(gram.members), np.sqrt(np.diag(corner)) + 1e-300
         # Constants may be of any size, so their columns are scaled before they are rounded.
-        norms = np.sqrt(np.diag(blocks[last, last])) + 1e-300
-        shared = (self.shared / norms).astype(self.precision)
-        for piece, product in zip(pieces, self._each(lambda p: p.matrix.T @ shared[p.rows], pieces), strict=True):
-            blocks[piece.patch, last] += product * norms
+        mixed = self._backward(self.shared / norms) * norms
+        gram.update({(i, last): np.concatenate(mixed[members]) for i, members in enumerate(gram.members)})
+        gram[last, last] = corner
+        return gram
+
+    def _forward(self, local: Floats, into: Floats) -> None:
+        for piece, part in zip(self.pieces, spread(lambda p: p.matrix @ local[p.patch], self.pieces), strict=True):
+            into[piece.rows] += part
+
+    def _backward(self, rows: Floats) -> Floats:
+        local, own = np.zeros((self.patches, self.size, *rows.shape[1:])), rows.astype(self.precision, copy=False)
+        for piece, part in zip(self.pieces, spread(lambda p: p.matrix.T @ own[p.rows], self.pieces), strict=True):
+            local[piece.patch] += part
+        return local
+
+    def _patch_blocks(self) -> Gram:
+        pieces = self.pieces
+        own: dict[tuple[int, int], list[Floats]] = {(patch, patch): [] for patch in range(self.patches)}
         between: dict[tuple[int, int], list[Overlap]] = {}
-        for overlap in self.overlaps:
+        for piece in pieces:
+            own[piece.patch, piece.patch].append(piece.matrix)
+        for first, second, *rows in self.overlaps:
+            is_reversed = pieces[first].patch > pieces[second].patch
+            overlap = Overlap(second, first, *rows[::-1]) if is_reversed else Overlap(first, second, *rows)
             between.setdefault((pieces[overlap.first].patch, pieces[overlap.second].patch), []).append(overlap)
 
-        def cross(found: list[Overlap]) -> Any:
-            return sum(pieces[o.first].matrix[o.in_first].T @ pieces[o.second].matrix[o.in_second] for o in found)
+        def block(key: tuple[int, int]) -> Floats:
+            total = np.zeros((self.size, self.size), self.precision)
+            if found := between.get(key):
+                left = np.concatenate([pieces[o.first].matrix[o.in_first] for o in found])
+                right = np.concatenate([pieces[o.second].matrix[o.in_second] for o in found])
+                total = left.T @ right
+                total = total + total.T if key in own else total
+            for matrix in own.get(key, ()):
+                total += matrix.T @ matrix
+            return total
 
-        for (i, j), product in zip(between, self._each(cross, list(between.values())), strict=True):
-            add(i, j, product + product.T if i == j else product)
-        return blocks
-
-    def _each(self, work: Callable[[Any], Any], tasks: Sequence[Any]) -> list[Floats]:
-        if all(isinstance(piece.matrix, np.ndarray) for piece in self.pieces[:1]):
-            return spread(work, tasks)
-        # A device queues the products itself, and this thread is the one that has 64-bit floats switched on.
-        return [np.array(queued) for queued in list(map(work, tasks))]
+        gram, keys = Gram(np.arange(self.patches)[:, None]), list(own | between)
+        gram.update(zip(keys, spread(block, keys), strict=True))
+        return gram
