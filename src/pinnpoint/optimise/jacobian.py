@@ -64,7 +64,7 @@ class Jacobian:
     @property
     def precision(self) -> Any:
         """Of the pieces. Whatever they multiply is rounded to it, or they would be copied."""
-        return self.pieces[0].matrix.dtype if self.pieces else float
+        return self.pieces[0].matrix.dtype if self.pieces else np.float64
 
     def traces(self) -> Floats:
         """Of each patch's block of JᵀJ, roughly."""

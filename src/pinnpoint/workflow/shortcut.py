@@ -50,7 +50,8 @@ def by_shortcut(job: Job) -> tuple[Fitted, Discovery | None] | None:
     if job.raw or is_recipe or (grid := _grid(free)) is None:
         return None
     # Networks make their own guess at constants, and only they can say what lies beyond the data.
-    beyond = free.problem.experiments[0].domain.size - [np.ptp(axis) for axis in grid.axes]
+    experiment = free.problem.experiments[0]
+    beyond = (experiment.block or experiment.domain).size - [np.ptp(axis) for axis in grid.axes]
     wants_weak = np.all(beyond < 2.5 * grid.steps) if job.may_skip_networks else bool(model.functions)
     if (form := Stations.of(free, grid) or (WeakForm.of(free, grid) if wants_weak else None)) is None:
         return None
