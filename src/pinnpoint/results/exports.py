@@ -11,7 +11,7 @@ import numpy as np
 from pinnpoint.data.observations import Series
 from pinnpoint.problem.problem import Label
 from pinnpoint.results.prediction import Predictor
-from pinnpoint.results.result import Result
+from pinnpoint.results.result import Result, Value
 
 Table = dict[str, list[Any]]  # by column
 
@@ -50,6 +50,8 @@ def _members(result: Result, outer: Label) -> Iterator[tuple[Label, Result]]:
 
 def _constants(result: Result) -> Table:
     constants = result._constants | result.combinations
+    if not (constants or result.groups or result._predictor):
+        constants = {"": Value(None, None, None, False)}  # a group that failed still has its row
     ends = [found.interval or (None, None) for found in constants.values()]
     return {
         "name": list(constants),
