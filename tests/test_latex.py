@@ -10,6 +10,7 @@ CASES = [
     ("u_t = r*u*(1 - u/K)", None, r"u_{t} = r \, u \, \left(1 - \frac{u}{K}\right)"),
     ("S_t = -beta*S*I/N", ODE, r"\frac{\mathrm{d}S}{\mathrm{d}t} = -\frac{\beta \, S \, I}{N}"),
     ("u_tt = k_t*u", ODE, r"\frac{{\mathrm{d}}^{2}u}{\mathrm{d}{t}^{2}} = k_{t} \, u"),
+    ("-(a/b) + -(-a*b)", None, r"-\frac{a}{b} + \left(-\left(-a \, b\right)\right)"),
     ("a - (b - c) - -d", None, r"a - \left(b - c\right) - \left(-d\right)"),
     ("-u^2 + (-u)^2 + a^b^c", None, r"-{u}^{2} + {\left(-u\right)}^{2} + {a}^{{b}^{c}}"),
     ("2*3^u*-a/(b + 1)", None, r"\frac{2 \cdot {3}^{u} \, \left(-a\right)}{b + 1}"),

@@ -89,7 +89,7 @@ file = "outbreak.csv"
 columns = {{ t = "day", I = "infectious" }}
 noise = "relative"  # the errors grow with the counts
 """
-    return {"problem.toml": problem.encode(), "outbreak.csv": datasets.as_csv(datasets.epidemic(default_rng(0)))}
+    return {"problem.toml": problem.encode(), "outbreak.csv": datasets.as_csv(datasets.epidemic(default_rng(1)))}
 
 
 def drug() -> Files:
@@ -116,7 +116,7 @@ columns = {{ t = "hours", C = "conc" }}
 each = "subject"  # a separate fit for each
 noise = "relative"
 """
-    return {"problem.toml": problem.encode(), "plasma.csv": datasets.as_csv(datasets.drug(default_rng(0)))}
+    return {"problem.toml": problem.encode(), "plasma.csv": datasets.as_csv(datasets.drug(default_rng(1)))}
 
 
 def enzyme() -> Files:
@@ -132,7 +132,7 @@ file = "assay.csv"
 columns = {{ t = "minutes", S = "substrate" }}
 experiments = "run"  # one law for all runs, and a start of its own for each
 """
-    return {"problem.toml": problem.encode(), "assay.csv": datasets.as_csv(datasets.enzyme(default_rng(0)))}
+    return {"problem.toml": problem.encode(), "assay.csv": datasets.as_csv(datasets.enzyme(default_rng(1)))}
 
 
 def heated_rod() -> Files:
@@ -144,7 +144,7 @@ def heated_rod() -> Files:
 equations = ["T_t = kappa*T_xx - h*(T - {room})"]
 conditions = [
   "T(t=0) = {room}",
-  "T(x=0) = {room + datasets.HEATER_RISE} - {datasets.HEATER_RISE}*exp(-t/{datasets.HEATER_LAG})",  # the heater warms up
+  "T(x=0) = {room + datasets.HEATER_RISE} - {datasets.HEATER_RISE}*exp(-t/{datasets.HEATER_LAG})",  # the heater
   "T_x(x={length}) = 0",  # the far end is insulated
 ]
 
@@ -152,7 +152,7 @@ conditions = [
 file = "thermocouples.csv"
 columns = {{ t = "seconds", x = "cm", T = "celsius" }}
 """
-    return {"problem.toml": problem.encode(), "thermocouples.csv": datasets.as_csv(datasets.heated_rod(default_rng(0)))}
+    return {"problem.toml": problem.encode(), "thermocouples.csv": datasets.as_csv(datasets.heated_rod(default_rng(1)))}
 
 
 def _listed(values: Mapping[str, float]) -> str:

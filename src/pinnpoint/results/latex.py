@@ -96,6 +96,8 @@ class _Setter:
                 return self._call(str(first), node.children[1:])
             case "group":
                 return self._form("brackets", self._bare(node))
+            case "negate" if first.data == "group" and first.children[0].data in ("multiply", "divide"):
+                return self._form("negate", self._operand(first.children[0]))
             case "negate":
                 return self._form("negate", self._operand(first))
             case "multiply":

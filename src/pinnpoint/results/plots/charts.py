@@ -1,6 +1,6 @@
 """Numbers that can draw themselves."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -90,6 +90,13 @@ class Map:
             axes.figure.colorbar(image, ax=axes)
         axes.set(xlabel=self.xlabel, ylabel=self.ylabel, title=title)
         return axes
+
+
+def frame(axes: "Axes", across: Sequence[float], up: Sequence[float]) -> None:
+    """Set a map's limits. In a plane of space, shapes are kept unless that would leave a thin strip."""
+    axes.set(xlim=across, ylim=up)
+    if axes.get_xlabel() != "t" and 1 / 3 < np.ptp(across) / np.ptp(up) < 3:
+        axes.set_aspect("equal")
 
 
 def add_legend(axes: "Axes", fewest: int = 1) -> None:

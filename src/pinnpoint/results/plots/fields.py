@@ -10,7 +10,7 @@ from pinnpoint.data.domain import Box
 from pinnpoint.data.observations import Series
 from pinnpoint.numerics import Floats, Mask
 from pinnpoint.results.exports import thinned
-from pinnpoint.results.plots.charts import Panel
+from pinnpoint.results.plots.charts import Panel, frame
 from pinnpoint.results.plots.sections import grid, levels, measured, plane, residuals, states_at, varying
 from pinnpoint.results.prediction import Predictor
 
@@ -82,5 +82,4 @@ def _residual(predictor: Predictor, series: Series, shown: list[int], axes: "Axe
 
 
 def _framed(predictor: Predictor, shown: list[int], axes: "Axes") -> None:
-    across, up = np.column_stack([predictor.domain.low, predictor.domain.high])[shown]
-    axes.set(xlim=across, ylim=up)
+    frame(axes, *np.column_stack([predictor.domain.low, predictor.domain.high])[shown])

@@ -9,13 +9,13 @@ import numpy as np
 from pinnpoint.data.observations import Series
 from pinnpoint.numerics import Floats, rms
 from pinnpoint.results.plots.charts import Panel
-from pinnpoint.results.plots.sections import describe_place, levels, measured, residuals, states_at, sampled, varying
+from pinnpoint.results.plots.sections import describe_place, levels, measured, residuals, sampled, states_at, varying
 from pinnpoint.results.prediction import Predictor
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-MOST_DOTS, MOST_PROFILES, FEWEST_IN_PROFILE, FEWEST_IN_HISTOGRAM = 4000, 5, 5, 100
+MOST_DOTS, MOST_PROFILES, FEWEST_IN_PROFILE, FEWEST_IN_HISTOGRAM = 4000, 5, 8, 100
 INK = "0.2"
 
 
@@ -30,7 +30,7 @@ def fit_panel(predictor: Predictor, series: Series) -> Panel:
     # Profiles in space at some times or, with only a few sensors, each one's course in time.
     for along in (*free[1:], free[0]):
         cuts = _cuts(series, along)
-        if min(len(np.unique(cut.points[:, along])) for cut in cuts) > FEWEST_IN_PROFILE:
+        if min(len(np.unique(cut.points[:, along])) for cut in cuts) >= FEWEST_IN_PROFILE:
             return Panel(subject, partial(_profiles, predictor, cuts, along))
     return Panel(subject, partial(_parity, predictor, sampled(series, MOST_DOTS)))
 
@@ -43,22 +43,24 @@ def unmeasured_panels(predictor: Predictor) -> list[Panel]:
 
 
 def residual_panels(predictors: Sequence[Predictor]) -> list[Panel]:
-    """Those of all groups together."""
-    pooled: dict[str, list[Floats]] = {}
+    """Those of all groups together. A quantity that is met exactly has none."""
+    pooled: dict[tuple[str, str], list[Floats]] = {}
     for predictor in predictors:
         for series in measured(predictor):
             series = sampled(series, max(MOST_DOTS // len(predictors), 100))
-            pooled.setdefault(series.name, []).append(np.column_stack([series.points, residuals(predictor, series)]))
+            with np.errstate(all="ignore"):
+                label, missed = _as_weighed(predictor, series)
+            pooled.setdefault((series.name, label), []).append(np.column_stack([series.points, missed]))
     panels = []
-    for name, parts in pooled.items():
+    for (name, label), parts in pooled.items():
         table = np.concatenate(parts)
-        if not len(table := table[np.isfinite(table[:, -1])]):
+        if not (table := table[np.isfinite(table[:, -1])])[:, -1].any():
             continue
         axis, missed = (varying(table[:, :-1]) or [0])[0], table[:, -1]
-        draw = partial(_residuals, table[:, axis], missed, predictors[0].model.coordinates[axis], name)
+        draw = partial(_residuals, table[:, axis], missed, predictors[0].model.coordinates[axis], label)
         panels.append(Panel(f"Residuals of {name}", draw))
         if len(missed) >= FEWEST_IN_HISTOGRAM and np.ptp(missed) > 1e-9 * rms(missed):
-            panels.append(Panel(f"Histogram of the residuals of {name}", partial(_histogram, missed, name)))
+            panels.append(Panel(f"Histogram of the residuals of {name}", partial(_histogram, missed, label)))
     return panels
 
 
@@ -104,24 +106,34 @@ def _profiles(predictor: Predictor, cuts: Sequence[Series], along: int, axes: "A
 
 def _parity(predictor: Predictor, series: Series, axes: "Axes") -> None:
     axes.plot(series.values - residuals(predictor, series), series.values, **_marks(len(series)), color=INK)
-    axes.axline((series.values[0],) * 2, slope=1, color="C0", label="exact agreement")
+    axes.axline((series.values[0],) * 2, slope=1, color="C0", linewidth=0.8, zorder=1, label="exact agreement")
     axes.set(xlabel=f"fitted {series.name}", ylabel=f"measured {series.name}")
 
 
-def _residuals(along: Floats, missed: Floats, axis: str, name: str, axes: "Axes") -> None:
+def _as_weighed(predictor: Predictor, series: Series) -> tuple[str, Floats]:
+    """The residuals in the form that should have an even spread, and their label."""
+    missed = residuals(predictor, series)
+    if predictor.unknowns.problem.noise == "relative":
+        return f"{series.name}: log(data / fit)", -np.log1p(-missed / series.values)
+    if series.deviations is not None:
+        return f"{series.name}: (data - fit) / sd", missed / series.deviations
+    return f"{series.name}: data - fit", missed
+
+
+def _residuals(along: Floats, missed: Floats, axis: str, label: str, axes: "Axes") -> None:
     axes.plot(along, missed, **_marks(len(missed)), color=INK)
     axes.axhline(0, color="C0")
-    reach = 1.1 * np.abs(missed).max() or 1.0
-    axes.set(xlabel=axis, ylabel=f"{name}: data - fit", ylim=(-reach, reach))
+    reach = 1.1 * np.abs(missed).max()
+    axes.set(xlabel=axis, ylabel=label, ylim=(-reach, reach))
 
 
-def _histogram(missed: Floats, name: str, axes: "Axes") -> None:
+def _histogram(missed: Floats, label: str, axes: "Axes") -> None:
     counts, edges = np.histogram(missed, min(int(len(missed) ** 0.5), 50))
     axes.stairs(counts, edges, fill=True, color="0.75")
     scores = np.linspace(-3.5, 3.5, 100)
     height = len(missed) * (edges[1] - edges[0]) / (rms(missed) * np.sqrt(2 * np.pi))
     axes.plot(rms(missed) * scores, height * np.exp(-(scores**2) / 2), color="C0", label="normal")
-    axes.set(xlabel=f"{name}: data - fit", ylabel="count")
+    axes.set(xlabel=label, ylabel="count")
 
 
 def _line(predictor: Predictor, through: Floats, axis: int) -> Floats:

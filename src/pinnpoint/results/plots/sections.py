@@ -92,4 +92,6 @@ def sampled(series: Series, most: int) -> Series:
 
 
 def residuals(predictor: Predictor, series: Series) -> Floats:
-    return series.values - states_at(predictor, series.points)[series.name]
+    """Rounding errors are left out, since a plot would stretch them into a pattern."""
+    missed = series.values - states_at(predictor, series.points)[series.name]
+    return np.where(np.abs(missed) < 1e-14 * np.abs(series.values).max(), 0, missed)

@@ -9,7 +9,7 @@ import numpy as np
 
 from pinnpoint.data.domain import Box
 from pinnpoint.networks.cover import Cover
-from pinnpoint.results.plots.charts import Curves, Panel
+from pinnpoint.results.plots.charts import Curves, Panel, frame
 from pinnpoint.results.plots.sections import Ranges, box_of, grid
 
 if TYPE_CHECKING:
@@ -70,4 +70,5 @@ def _outlines(
             x, y, holes = (each.reshape(200, 200) for each in (*points.T[shown], is_hole))
             axes.contourf(x, y, holes, [0.5, 1.5], colors="white", zorder=2)
             axes.contour(x, y, holes, [0.5], colors="0.25", linewidths=0.8)
-    axes.set(xlabel=across, ylabel=up, xlim=region[across], ylim=region[up])
+    axes.set(xlabel=across, ylabel=up)
+    frame(axes, region[across], region[up])

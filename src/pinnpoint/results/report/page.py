@@ -36,7 +36,7 @@ def _typeset(text: str, reading: Reading | None = None) -> list[Markup]:
 
 def _shortened(formula: str) -> str:
     """With five digits to each number, which is enough to compare formulas by eye."""
-    return re.sub(r"(?<![\w.])\d+\.\d+(e[-+]?\d+)?", lambda number: f"{float(number[0]):.5g}", formula)
+    return re.sub(r"(?<![\w.])\d+\.\d+(e[-+]?\d+)?", lambda number: f"{float(number[0]):#.5g}".rstrip("."), formula)
 
 
 @cache
