@@ -53,7 +53,7 @@ def assemble(spec: Spec) -> Study:
     columns = match_columns(model, source, data, spec.parameters)
     each, runs = ([source.resolve(key) for key in group] for group in (each, runs))
     where = {source.resolve(key): value for key, value in data.where.items()}
-    whole = spec.training.whole_field or not model.is_local(columns.measured)
+    whole = spec.training.takes_whole_field or not model.is_local(columns.measured)
     scope = Scope(spec.domain, [condition.place for condition in model.conditions if condition.measured], whole)
     table = source.select(columns.coordinates, columns.values, where, data.axes, [*each, *runs], scope)
 
