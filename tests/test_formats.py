@@ -164,6 +164,7 @@ def _stray_cell(path, place):
         ("a.h5", _declared_hdf5, "3,000,000,000,000 values"),
         ("a.nc", _declared_hdf5, "3,000,000,000,000 values"),
         ("a.xlsx", lambda path: _stray_cell(path, "XFD1048576"), "limit"),
+        ("a.xlsx", lambda path: _stray_cell(path, "CQ1048576"), "limit (of|is) 20,000,000"),
         ("a.csv", lambda path: path.write_text("t,x,u\n" + "\n" * 10**7), "10,000,001 lines"),
         ("a.csv", lambda path: path.write_text("," * 10**7), "10,000,000 characters"),
     ],
@@ -176,7 +177,7 @@ def test_data_past_the_limits_are_refused_unread(name, write, message, tmp_path)
 
 @pytest.mark.parametrize(
     ("name", "limit"),
-    [("book.xlsx", "limits.MAX_BYTES"), ("book.ods", "sheets.MAX_CELLS"), ("table.parquet", "tables.MAX_CELLS")],
+    [("book.xlsx", "limits.MAX_BYTES"), ("book.ods", "sheets.MAX_SHEET_CELLS"), ("table.parquet", "tables.MAX_CELLS")],
 )
 def test_packed_tables_are_measured_unpacked(name, limit, tmp_path, monkeypatch):
     TABLES[name](tmp_path / name, FRAME)

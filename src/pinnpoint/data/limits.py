@@ -11,6 +11,7 @@ MAX_BYTES = 500_000_000  # of a text table, or of a workbook once it is unpacked
 MAX_LINES = 10_000_000
 MAX_LINE_LENGTH = 1_000_000
 MAX_CELLS = 50_000_000  # of a table in a file
+MAX_SHEET_CELLS = 20_000_000  # from A1 to the last row and column in use
 MAX_VALUES = 125_000_000  # of arrays, held at once: a gigabyte of floats
 
 AS_ARRAYS = "Leave out what the fit does not need or, for a field, save it as NetCDF or HDF5, which are read in part."

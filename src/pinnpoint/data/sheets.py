@@ -1,6 +1,9 @@
 """Excel and OpenDocument workbooks. A sheet is written out as text, so that one set of rules finds its table."""
 
 import csv
+import signal
+import subprocess
+import sys
 from collections.abc import Collection
 from contextlib import suppress
 from datetime import timedelta
@@ -11,17 +14,27 @@ from typing import Any
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from pinnpoint.data.header import HEAD, find_layout
-from pinnpoint.data.limits import MAX_CELLS, check_size, check_unpacked, reading
+from pinnpoint.data.limits import MAX_SHEET_CELLS, check_size, check_unpacked, reading
 from pinnpoint.data.source import Key, position, tidy
 from pinnpoint.data.tables import Table, from_lines
 from pinnpoint.errors import InputError
 
-_KIND = "a workbook"
+_STRAY = "Delete any stray cell far from the table."
+_TRIAL = """
+import resource, sys
+from python_calamine import CalamineWorkbook
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+resource.setrlimit(resource.RLIMIT_AS, (1_500_000_000, resource.getrlimit(resource.RLIMIT_AS)[1]))
+book = CalamineWorkbook.from_filelike(sys.stdin.buffer)
+for name in book.sheet_names:
+    book.get_sheet_by_name(name, load_merged_cells=False)
+"""
 
 
 def read_workbook(path: Path, hints: Collection[str], sheet: Key | None) -> Table:
-    with reading(path.name, _KIND):
+    with reading(path.name, "a workbook"):
         check_unpacked(path)
+        _check_memory(path)
         # By content, since instruments write .xlsx files and call them .xls.
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             names = book.sheet_names
@@ -33,6 +46,15 @@ def read_workbook(path: Path, hints: Collection[str], sheet: Key | None) -> Tabl
             lines = _lines(book, name, label)
     notes = [f"the data are those of sheet '{name}' in {path.name}"] if len(names) > 1 else []
     return from_lines(lines, label, hints, "\t", notes)
+
+
+def _check_memory(path: Path) -> None:
+    """Calamine allocates a sheet before it tells its size, and aborts the process if it cannot. So another tries."""
+    if sys.platform == "linux":
+        with path.open("rb") as file:
+            trial = subprocess.run([sys.executable, "-P", "-c", _TRIAL], stdin=file, capture_output=True)
+        if trial.returncode == -signal.SIGABRT:
+            raise InputError(f"A sheet of {path.name} is past the limit of {MAX_SHEET_CELLS:,} cells. {_STRAY}")
 
 
 def _choose(book: CalamineWorkbook, hints: Collection[str], label: str) -> str:
@@ -64,10 +86,10 @@ def _lines(book: CalamineWorkbook, name: str, label: str, most: int | None = Non
     """One line for each row, from the first, so that messages count rows as the spreadsheet does."""
     try:
         sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-    except CalamineError as error:  # among others, its own limit on cells
+    except CalamineError as error:  # among others, for its own limit on cells
         raise InputError(f"{label} cannot be read: {error}.") from None
     rows, columns = sheet.end or (0, 0)
-    check_size(label, (rows + 1) * (columns + 1), MAX_CELLS, "cells", "Delete any stray cell far from the table.")
+    check_size(label, (rows + 1) * (columns + 1), MAX_SHEET_CELLS, "cells", _STRAY)
     text = StringIO()
     cells = sheet.to_python(skip_empty_area=False, nrows=most, preserve_errors=True)
     csv.writer(text, delimiter="\t", lineterminator="\n").writerows(map(_text, row) for row in cells)
