@@ -15,6 +15,7 @@ import pytest
 from helpers import logistic, noisy, values_of
 
 import pinnpoint
+from pinnpoint.cli.cluster import executor_at
 from pinnpoint.optimise import journal, levenberg
 
 TIMES = np.linspace(0, 12, 30)
@@ -137,6 +138,13 @@ def test_kills_at_random_moments_spare_the_earlier_result_and_lose_no_group(tmp_
     heard = []
     assert pinnpoint.fit(tmp_path / "p.toml", out=tmp_path / "out", progress=heard.append) == unbroken
     assert heard[0].startswith("Resuming")
+
+
+@pytest.mark.parametrize("address", ["", "foo://", "node"])
+def test_a_malformed_scheduler_address_is_refused(address):
+    pytest.importorskip("distributed")
+    with pytest.raises(pinnpoint.InputError, match="takes an address"), executor_at(address):
+        pass
 
 
 @posix

@@ -176,15 +176,20 @@ def test_an_unwritable_folder_is_refused_before_the_fit(out, tmp_path):
 def test_a_save_cut_off_at_any_rename_leaves_one_of_the_two_results(growth, saved, tmp_path, monkeypatch):
     other, rename, seen = pinnpoint.fit(LOGISTIC, GROWTH, parameters={"K": 50}), os.replace, []
 
+    def look():
+        seen.append(pinnpoint.load(folder))
+        for table in folder.glob("parameters.csv"):
+            assert str(seen[-1].parameters["r"].value) in table.read_text()
+
     def looked_at(source, target):
-        seen.append(pinnpoint.load(folder))
+        look()
         rename(source, target)
-        seen.append(pinnpoint.load(folder))
+        look()
 
     folder = Path(shutil.copytree(saved, tmp_path / "out"))
     monkeypatch.setattr(os, "replace", looked_at)
     other.save(folder)
-    assert seen == [growth] * (len(seen) - 1) + [other]
+    assert seen == [growth] * 3 + [other] * (len(seen) - 3)
 
 
 def edit_summary(folder, old, new):

@@ -16,8 +16,13 @@ def executor_at(address: str | None) -> Iterator[Executor | None]:
         return
     try:
         from distributed import Client, KilledWorker
+        from distributed.comm import get_address_host_port
     except ImportError:
         raise InputError("--scheduler needs Dask. Install it with: pip install 'pinnpoint[cluster]'") from None
+    try:
+        get_address_host_port(address)
+    except ValueError as error:
+        raise InputError(f"--scheduler takes an address such as tcp://node1:8786: {error}.") from None
     try:
         client = Client(address, timeout=PATIENCE, set_as_default=False)
     except (OSError, ValueError) as error:

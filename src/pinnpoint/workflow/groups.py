@@ -29,7 +29,7 @@ def _gathered(groups: list[Result]) -> Result:
         method=max(methods, key=methods.__getitem__, default=None),
         rss=sum(group.rss or 0.0 for group in groups),
         observations={key: sum(group.observations.get(key, 0) for group in groups) for key in ("given", "used")},
-        warnings=[f"{warned} of the groups have warnings of their own, under `groups` in the JSON result."]
+        warnings=[f"{warned} of the groups have warnings of their own, which the report and the JSON result list."]
         * bool(warned),
         interrupted=any(group.interrupted for group in groups),
         groups=groups,

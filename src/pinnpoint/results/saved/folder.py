@@ -27,7 +27,7 @@ UNFINISHED = ".pinnpoint-unfinished"  # the checkpoint of a fit, and files that 
 MOST_ROWS = 20_000  # for each series in observations.csv
 
 _ARCHIVE = re.compile(r"fit-[0-9a-f]{16}\.npz")
-_BESIDE_IT = (SUMMARY, "report.html", "parameters.csv", "observations.csv")
+_VIEWS = ("report.html", "parameters.csv", "observations.csv")
 _IGNORED = (UNFINISHED, ".DS_Store")  # the Finder leaves one in every folder that it shows
 
 
@@ -60,28 +60,31 @@ def save(result: "Result", folder: Path) -> None:
     unfinished, summary = claim(folder), result.to_dict()
     summary["versions"] = summary.get("versions", versions()) | {"format": FORMAT}
     text = json.dumps(summary, indent=2, allow_nan=False) + "\n"
-    contents = {_archive_name(text): packed(archive(result))}
+    contents = {_archive_name(text): packed(archive(result)), SUMMARY: text.encode()}
     try:
         contents |= {f"{name}.csv": as_csv(table) for name, table in tables(result, MOST_ROWS).items()}
         contents["report.html"] = render(result).encode(errors="replace")
     finally:  # a Ctrl-C while the report is drawn must not cost the result
-        _replace(folder, contents | {SUMMARY: text.encode()})
+        _replace(folder, contents)
     if not result.interrupted:
         shutil.rmtree(unfinished, ignore_errors=True)
 
 
 def _replace(folder: Path, contents: dict[str, bytes]) -> None:
-    """All are written out before the first is renamed."""
+    """All are written out first, and then renamed in their order. No view ever stands beside another result."""
     with _writing(folder):
-        stale = [path for path in folder.iterdir() if _is_ours(path.name) and path.name not in contents]
-        for name, path in [(name, staged(folder / UNFINISHED, content)) for name, content in contents.items()]:
+        stale = [path for path in folder.iterdir() if _ARCHIVE.fullmatch(path.name) and path.name not in contents]
+        ready = {name: staged(folder / UNFINISHED, content) for name, content in contents.items()}
+        for name in _VIEWS:
+            (folder / name).unlink(missing_ok=True)
+        for name, path in ready.items():
             path.replace(folder / name)
         for path in stale:
             path.unlink(missing_ok=True)
 
 
 def _is_ours(name: str) -> bool:
-    return name in _BESIDE_IT or bool(_ARCHIVE.fullmatch(name))
+    return name in (SUMMARY, *_VIEWS) or bool(_ARCHIVE.fullmatch(name))
 
 
 def load(folder: str | PathLike[str]) -> "Result":
