@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Union, cast
 
 import msgspec
 import numpy as np
@@ -12,16 +12,24 @@ from pinnpoint.errors import InputError, suggest
 from pinnpoint.problem.settings import ENFORCEMENTS, Training
 from pinnpoint.problem.spec import Data, Spec, read_keys
 
-Equations = str | Sequence[str] | PathLike[str]  # or the path of a problem file
+if TYPE_CHECKING:
+    from pinnpoint.results.result import Result
+
+Equations = Union[str, Sequence[str], PathLike[str], "Result"]  # or the path of a problem file, or what was fitted
 
 _OF_FIT = ("raw", "seed", "progress", "out", "executor")
 
 
 def merged_keys(equations: Equations, data: Any, keys: Mapping[str, Any]) -> dict[str, Any]:
+    merged: dict[str, Any]
     if isinstance(equations, PathLike) or (
         isinstance(equations, str) and "=" not in equations and equations.endswith(".toml")
     ):
         merged = read_keys(Path(equations))
+    elif hasattr(equations, "_predictor"):  # a result, whose class is slow to import
+        from pinnpoint.workflow.reposing import keys_of_fitted
+
+        merged = keys_of_fitted(cast("Result", equations), _plain(keys.get("conditions")))
     else:
         merged = {"equations": _plain(equations)}
     if isinstance(data, Mapping) and (
