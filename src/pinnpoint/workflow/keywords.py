@@ -39,7 +39,7 @@ def merged_keys(equations: Equations, data: Any, keys: Mapping[str, Any]) -> dic
     elif data is not None:
         if keys.get("file") is not None:
             raise InputError("Give the data once: as `data` or as `file`.")
-        keys["file"] = data
+        keys = {**keys, "file": data}
     for key, value in keys.items():
         home = _home(key, value)
         if value is not None:
@@ -66,7 +66,7 @@ def _home(key: str, value: Any) -> str:
         if key in table.__struct_fields__:
             return name
     known = [*(field for table in tables.values() for field in table.__struct_fields__), *_OF_FIT]
-    raise InputError(f"Unknown keyword '{key}'. {suggest(str(key), known, 'keywords')}")
+    raise InputError(f"Unknown keyword '{key}'. {suggest(str(key), (k for k in known if k != key), 'keywords')}")
 
 
 def overlaid(old: Any, new: Any) -> Any:
