@@ -34,6 +34,10 @@ def read_netcdf(path: Path) -> Contents:
         if is_classic:
             groups = {"/": xarray.open_dataset(path, engine="scipy", **raw)}
         else:
+            import h5py
+
+            with h5py.File(path) as root:  # h5netcdf prints a traceback of its own if these are damaged
+                dict(root.attrs)
             groups = xarray.open_groups(path, engine="h5netcdf", phony_dims="sort", **raw)
     contents: Contents = {}
     for folder, group in groups.items():
