@@ -68,7 +68,7 @@ class Part:
         span, axes, shape = self.spans[name], list(self.picks), [len(pick) for pick in self.picks.values()]
 
         def place(row: int) -> str:
-            at = dict(zip(axes, np.unravel_index(row, shape), strict=True))
+            at = dict(zip(axes, map(int, np.unravel_index(row, shape)), strict=True))
             return f"{self.label}, {name}[{', '.join(str(self.picks[a][at[a]]) for a in span)}]".removesuffix("[]")
 
         self.check_size(self.size)
@@ -92,6 +92,6 @@ def _read(stored: Stored, picks: Sequence[Sequence[int]]) -> NDArray[Any]:
         slices.append(slice(min(pick[0], pick[-1]), max(pick[0], pick[-1]) + 1, abs(pick.step)))
     remaining = iter(slices)
     array = stored.read(tuple(slice(None) if length == 1 else next(remaining) for length in stored.shape))
-    falling = [axis for axis, pick in enumerate(picks) if pick[0] > pick[-1]]
+    falling = tuple(axis for axis, pick in enumerate(picks) if pick[0] > pick[-1])
     array = array.reshape([len(pick) for pick in picks])
     return np.flip(array, falling) if falling else array

@@ -31,12 +31,12 @@ Contents = dict[str, Stored | InputError]  # an error stands for an array that m
 
 def from_value(value: Any, subject: str) -> Stored:
     if np.ma.isMaskedArray(value) and value.dtype.kind in "biuf":
-        return Stored(value.shape, lambda index: np.ma.filled(value[(*index, ...)].astype(np.float64), np.nan))
+        return Stored(value.shape, lambda index: np.ma.asarray(value[index], np.float64).filled(np.nan))
     try:
         array = np.asarray(value)
     except ValueError:
         raise InputError(f"{subject} has rows that differ in length. Fill gaps with NaN.") from None
-    return Stored(array.shape, lambda index: array[(*index, ...)])
+    return Stored(array.shape, lambda index: np.asarray(array[index]))
 
 
 def from_dataset(dataset: Any) -> Contents:
@@ -112,6 +112,6 @@ def _whole(shape: Shape, load: Callable[[], NDArray[Any]], subject: str, itemsiz
 
     def read(index: Index) -> NDArray[Any]:
         check_size(subject, math.prod(shape) * math.ceil(itemsize / 8), MAX_VALUES, "values")
-        return loaded()[(*index, ...)]
+        return np.asarray(loaded()[index])
 
     return Stored(tuple(shape), read)

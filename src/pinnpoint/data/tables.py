@@ -87,6 +87,7 @@ def from_lines(
     header = layout.header
     width = max(header.width, min(layout.width, len(header.cells))) if header else layout.width
     cells: Callable[[int], NDArray[Any]]
+    numbers: Ints
     if bulk := Bulk.of(lines[layout.first.line - 1 : len(lines) - (not lines[-1])], layout.delimiter, width):
         head = np.column_stack([bulk.text(index, HEAD) for index in range(width)])
         cells, numbers, notes = bulk.text, np.arange(layout.first.line, len(lines) + bool(lines[-1])), list[str]()

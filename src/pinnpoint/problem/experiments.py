@@ -28,7 +28,7 @@ def read_experiment(
     found = [_series(model, name, spec, columns, table, rows, coordinates) for name in columns.measured]
     given, warnings = sum(map(len, found)), []
     # A fixed order, so that the order of the rows cannot change the answer.
-    placed = [_sorted(series.take(np.isfinite(series.points).all(axis=1))) for series in found]
+    placed = [_sorted(series.take(np.all(np.isfinite(series.points), axis=1))) for series in found]
     if unplaced := given - sum(map(len, placed)):
         warnings.append(f"{unplaced} observations lack a coordinate and were left out.")
     if not any(map(len, placed)):
