@@ -1,12 +1,13 @@
 """The models, data and fits of "Towards Model Discovery Using Domain Decomposition and PINNs"."""
 
 import time
+import warnings
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 from runner import finished
-from scipy.integrate import odeint
+from scipy.integrate import ODEintWarning, odeint
 from scipy.optimize import least_squares
 
 import pinnpoint
@@ -108,7 +109,11 @@ def run(trial, draw, authors, steps, landscape_points):
         measured = np.array([data[state] for state in model.start])
 
         def misfit(values):
-            return (model.solve(data["t"], values) - measured).ravel()
+            try:
+                with warnings.catch_warnings(action="error"):
+                    return (model.solve(data["t"], values) - measured).ravel()
+            except (ODEintWarning, RuntimeWarning):  # a trial step whose solution blows up
+                return np.full(measured.size, 1e3)
 
         values = least_squares(misfit, [*model.truth.values()], "3-point", diff_step=1e-4, max_nfev=100).x
         solution, record = model.solve(TIMES, values), dict(zip(model.truth, values, strict=True))

@@ -25,11 +25,17 @@ def positive(text):
     return number
 
 
-def cached(path, work):
+def folder_for(options, *others):
+    """Each choice of flags that changes a fit has a folder of its own."""
+    words = ["authors" if options.authors else "ours", *["quick"] * options.quick, *others]
+    return options.out / "-".join(words + [f"{options.steps}-steps"] * bool(options.steps))
+
+
+def cached(path, work, *arguments):
     """What `work` returns, from an earlier call if there was one. A pickle runs code, so use only your own folder."""
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.with_suffix(".part").write_bytes(pickle.dumps(work()))
+        path.with_suffix(".part").write_bytes(pickle.dumps(work(*arguments)))
         path.with_suffix(".part").replace(path)
     return pickle.loads(path.read_bytes())
 

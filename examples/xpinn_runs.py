@@ -76,7 +76,7 @@ def recipe(trial, side, options):
         function |= {"layers": [4], "population": 50, "generations": 2} if options.authors else {}
     if trial.method == "xpinn":
         training["cuts"] = {"x": [side / 2], "y": [side / 2]}
-        training["interface"] = [joint, "residual", *["flux"] * trial.flux]
+        training["interface"] = [joint, *["residual"] * (not options.quick), *["flux"] * trial.flux]
         training["turns"], function["per_patch"] = 1 if options.in_turn else None, True
     else:
         points = {kind: 4 * count for kind, count in points.items()}

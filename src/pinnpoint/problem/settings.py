@@ -176,6 +176,9 @@ def check_search(name: str, search: Search) -> None:
         unused = "degree" if search.regression == "gplearn" else "operators"
         if search.terms or getattr(search, unused) not in (None, []):
             raise InputError(f"functions.{name}: 'terms' and '{unused}' do not apply to \"{search.regression}\".")
+    for operator in search.operators if search.regression == "gplearn" else ():
+        if operator in ("^", "exp", "tanh"):
+            raise InputError(f"functions.{name}.operators lists '{operator}', which gplearn does not have.")
     if search.regression == "gplearn" and not find_spec("gplearn"):
         raise InputError(f"functions.{name}.regression needs gplearn: pip install 'pinnpoint[gplearn]'.")
     if search.regression != "gplearn" and (search.population or search.generations):
