@@ -31,7 +31,8 @@ class RightHandSide:
         self.variables = [spell(variable) for variable in system.variables]
         self._predictor, self._system = predictor, system
         self._experiment = predictor.unknowns.problem.experiments[predictor.index]
-        self._rates = Pointwise(system.rates, predictor.unknowns)
+        self._unknowns = replace(predictor.unknowns, networks=predictor.tangents)
+        self._rates = Pointwise(system.rates, self._unknowns)
 
     def __call__(self, t: float, y: ArrayLike) -> Floats:
         """`y` has a row for each variable, and may have further axes."""
@@ -68,12 +69,12 @@ class _Simulation:
         times, position = np.unique(points[:, 0], return_inverse=True)
         backward, forward = times[times < self.start][::-1], times[times >= self.start]
         path = np.concatenate([self._integrate(first, backward)[::-1], self._integrate(first, forward)])
-        pointwise = Pointwise([system.reduce(e) for e in expressions], self.rhs._predictor.unknowns)
+        pointwise = Pointwise([system.reduce(e) for e in expressions], self.rhs._unknowns)
         return self.rhs._table(pointwise, points, path[position], self.constants)
 
     def _integrate(self, first: Floats, times: Floats) -> Floats:
         rhs, first = self.rhs, first.reshape(1, -1)
-        unknowns, index = rhs._predictor.unknowns, rhs._predictor.index
+        unknowns, index = rhs._unknowns, rhs._predictor.index
         ends = np.append(times, self.start)
         run = replace(rhs._experiment, start=self.start, domain=Box(ends.min(keepdims=True), ends.max(keepdims=True)))
         unknowns = replace(unknowns, problem=replace(unknowns.problem, experiments=(run,) * (index + 1)))

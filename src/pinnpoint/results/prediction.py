@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -12,11 +14,24 @@ from pinnpoint.data.observations import Series
 from pinnpoint.errors import InputError
 from pinnpoint.model.compiler import Learned, compile_expressions
 from pinnpoint.model.model import Model, UnknownFunction
-from pinnpoint.numerics import Floats, stack
+from pinnpoint.networks.functions import FunctionNetwork
+from pinnpoint.numerics import Floats, Orders, stack
 from pinnpoint.objectives.objective import Solution
 from pinnpoint.objectives.unknowns import Unknowns
 
 STEP = 1e-2  # of a standard error: small enough to be linear, large enough to stand above the integrator's error
+WEIGHT_STEP = 1e-4  # networks cancel large changes of their weights against each other, but only to first order
+
+
+@dataclass(frozen=True)
+class _Tangent(FunctionNetwork):
+    """A network made linear in its weights, by a complex step. Its free weights can be unsure by thousands."""
+
+    about: tuple[float, ...] = ()
+
+    def __call__(self, xp: Any, weights: Any, orders: Orders, *arguments: Any) -> Any:
+        value = super().__call__(xp, self.about + 1e-30j * (weights - self.about), orders, *arguments)
+        return value.real + 1e30 * value.imag
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +48,12 @@ class Predictor:
     unknowns: Unknowns
     index: int  # of the experiment
 
+    @cached_property
+    def tangents(self) -> dict[str, FunctionNetwork]:
+        """The function networks as bands need them: the same at the fitted weights, and linear around those."""
+        about = tuple(self.constants[len(self.model.constants) :].tolist())
+        return {name: _Tangent(**vars(network), about=about) for name, network in self.unknowns.networks.items()}
+
     def states(self, coordinates: Mapping[str, ArrayLike], band: bool) -> dict[str, Floats]:
         points, shape = as_points(coordinates, self.model.coordinates)
         if not (inside := self.solution.region.contains(points)).all():
@@ -43,18 +64,22 @@ class Predictor:
                 f"{', less what `inside` carves away' * (self.model.inside is not None)}. "
                 "Widen [domain] or, if only a block of it was fitted, set whole_field = true under [training]."
             )
-        values = self._quantities(self.solution, points)
-        moved = [self._quantities(self.solution.moved(STEP * w, STEP * c), points) for w, c in self.wobbles if band]
-        return self._table(list(self.model.quantities), values, moved if band else None, shape)
+        values, changes = self._quantities(self.solution, points), []
+        for weights, constants in self.wobbles if band else ():
+            step = WEIGHT_STEP / np.clip(np.abs(weights).max(initial=0), WEIGHT_STEP / STEP, 100)
+            changes.append(
+                (self._quantities(self.solution.moved(step * weights, step * constants), points) - values) / step
+            )
+        return self._table(list(self.model.quantities), values, changes if band else None, shape)
 
     def function(self, name: str, arguments: Mapping[str, ArrayLike], band: bool) -> dict[str, Floats]:
         function, formula = self.formulas[name]
         points, shape = as_points(arguments, function.names)
-        compiled = compile_expressions([formula], [function.variables, self.model.constants], "numpy", self.networks)
-        shared = [self.constants, *(self.constants + STEP * change for _, change in self.wobbles)]
+        compiled = compile_expressions([formula], [function.variables, self.model.constants], "numpy", self.tangents)
+        shared = [self.constants, *(self.constants + STEP * change for _, change in self.wobbles if band)]
         found = (compiled(points.T, *np.split(each, [len(self.model.constants)])) for each in shared)
         values, *moved = (stack(rows, len(points)).T for rows in found)
-        return self._table([name], values, moved if band else None, shape)
+        return self._table([name], values, [(other - values) / STEP for other in moved] if band else None, shape)
 
     def _quantities(self, solution: Solution, points: Floats) -> Floats:
         quantities = list(self.model.quantities.values())
@@ -69,11 +94,11 @@ class Predictor:
         return values
 
     def _table(
-        self, names: list[str], values: Floats, moved: list[Floats] | None, shape: tuple[int, ...]
+        self, names: list[str], values: Floats, changes: list[Floats] | None, shape: tuple[int, ...]
     ) -> dict[str, Floats]:
         columns = {"": values}
-        if moved is not None:
-            reach = self.quantile * np.sqrt(sum((other - values) ** 2 for other in moved)) / STEP
+        if changes is not None:
+            reach = self.quantile * np.sqrt(sum(change**2 for change in changes))
             columns |= {"_low": values - reach, "_high": values + reach}
         return {
             name + end: table[:, i].reshape(shape) for i, name in enumerate(names) for end, table in columns.items()
