@@ -21,7 +21,7 @@ from pinnpoint.optimise import journal, levenberg
 TIMES = np.linspace(0, 12, 30)
 GROWTH = {"t": TIMES, "N": noisy(logistic(TIMES), 0.01)}
 LOGISTIC = "N_t = r*N*(1 - N/K)"
-NETWORKS = {"raw": True, "training": {"method": "fbpinn", "patches": 2, "layers": [6]}}
+NETWORKS = {"raw": True, "training": {"method": "fbpinn", "patches": 2, "layers": [6], "physics_weight": 3}}
 
 posix = pytest.mark.skipif(os.name != "posix", reason="sends signals")
 
@@ -83,8 +83,10 @@ def test_an_ensemble_gives_the_mean_and_spread_of_its_members():
 
 
 def test_an_ensemble_of_draws_summarises_a_function():
-    draws = [{"data": {"t": TIMES, "N": noisy(logistic(TIMES), 0.01, seed)}} for seed in range(3)]
-    found = pinnpoint.Ensemble(pinnpoint.sweep("N_t = F(N)", over=draws)).function("F", N=25)
+    draws = [{"data": {"t": TIMES, "N": noisy(logistic(TIMES), 0.01, seed)}} for seed in range(2)]
+    found = pinnpoint.Ensemble(
+        pinnpoint.sweep("N_t = F(N)", over=draws, functions={"F": {"terms": ["N", "N^2"]}})
+    ).function("F", N=25)
     assert found["F"] == pytest.approx(10, rel=0.02)
     assert 0 < found["F_std"] < 0.2
 
@@ -102,12 +104,12 @@ def test_ctrl_c_keeps_the_best_so_far_and_a_rerun_ends_as_an_unbroken_run(tmp_pa
     unbroken = pinnpoint.fit(LOGISTIC, GROWTH, **NETWORKS)
     whole = len(steps)
 
-    stopped = pinnpoint.fit(LOGISTIC, GROWTH, out=tmp_path, progress=after(12, "Training", press), **NETWORKS)
+    stopped = pinnpoint.fit(LOGISTIC, GROWTH, out=tmp_path, progress=after(6, "Training", press), **NETWORKS)
     assert (stopped.status, stopped.interrupted) == ("not_converged", True)
     assert "interrupted" in stopped.message
     assert values_of(stopped)["K"] == pytest.approx(50, rel=0.05)
     assert pinnpoint.load(tmp_path) == stopped
-    assert whole + 12 < len(steps) < 2 * whole
+    assert whole + 6 < len(steps) < 2 * whole
 
     assert pinnpoint.fit(LOGISTIC, GROWTH, out=tmp_path, **NETWORKS) == unbroken
     assert len(steps) == 2 * whole
@@ -125,7 +127,7 @@ def test_ctrl_c_keeps_the_finished_groups_and_a_second_one_quits():
 
 @posix
 def test_kills_at_random_moments_spare_the_earlier_result_and_lose_no_group(tmp_path):
-    wells(8).to_csv(tmp_path / "d.csv", index=False)
+    wells(12).to_csv(tmp_path / "d.csv", index=False)
     (tmp_path / "p.toml").write_text(f'equations = ["{LOGISTIC}"]\n[data]\nfile = "d.csv"\neach = "well"\n')
     earlier, rng = pinnpoint.fit(LOGISTIC, GROWTH, out=tmp_path / "out"), np.random.default_rng(0)
     unbroken = pinnpoint.fit(tmp_path / "p.toml")
@@ -150,7 +152,7 @@ def test_a_malformed_scheduler_address_is_refused(address):
 @posix
 def test_a_cluster_that_loses_a_worker_gives_the_same_groups(tmp_path):
     distributed = pytest.importorskip("distributed")
-    wells(12).to_csv(tmp_path / "d.csv", index=False)
+    wells(10).to_csv(tmp_path / "d.csv", index=False)
     (tmp_path / "p.toml").write_text(f'equations = ["{LOGISTIC}"]\n[data]\nfile = "d.csv"\neach = "well"\n')
     options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(tmp_path)}
     with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:

@@ -58,7 +58,7 @@ FITS = {
         GROWTH,
         conditions=["N(t=0) = 2"],
         raw=True,
-        training={"method": "fbpinn", "patches": 2, "layers": [6], "conditions": "hard"},
+        training={"method": "fbpinn", "patches": 2, "layers": [6], "conditions": "hard", "physics_weight": 3},
     ),
 }
 
