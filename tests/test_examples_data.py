@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+import pinnpoint
 from pinnpoint import examples
 from pinnpoint.errors import InputError
 from pinnpoint.examples import datasets
@@ -65,6 +66,28 @@ def test_the_allen_cahn_example_satisfies_its_equation(tmp_path: Path) -> None:
     u_t = np.tensordot([1, -8, 0, 8, -1], field[28:33], 1) / (12 * step)
     lap = np.fft.ifft2(-np.add.outer(k**2, k**2) * np.fft.fft2(u)).real
     assert_allclose(u_t, lap + u - u**3, atol=1e-3 * u_t.std())
+
+
+@pytest.mark.parametrize(
+    ("name", "truths", "tolerance"),
+    [
+        ("epidemic", [datasets.EPIDEMIC], 0.05),
+        (
+            "drug",
+            [dict(zip(datasets.DRUG, row, strict=True)) for row in zip(*datasets.DRUG.values(), strict=True)],
+            0.1,
+        ),
+        ("enzyme", [{"R[S/(K + S)]": datasets.ENZYME["Vmax"], "R[K]": datasets.ENZYME["Km"]}], 0.02),
+        ("heated-rod", [datasets.ROD], 0.01),
+    ],
+)
+def test_a_fit_recovers_the_truth(name: str, truths: list[dict[str, float]], tolerance: float, tmp_path: Path) -> None:
+    result = pinnpoint.fit(examples.write(name, tmp_path))
+    assert (result.status, result.warnings) == ("ok", [])
+    for member, truth in zip(result.groups if truths[1:] else [result], truths, strict=True):
+        assert set(member._constants) == set(truth)
+        for key, found in member._constants.items():
+            assert abs(found.value - truth[key]) < min(3 * found.stderr, tolerance * truth[key]), key
 
 
 @pytest.mark.parametrize("name", examples.EXAMPLES)

@@ -1,7 +1,7 @@
 """Which pictures a report holds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pinnpoint.results.plots.charts import Panel
@@ -30,7 +30,7 @@ class Plate:
 class Plates:
     def __init__(self, result: Result) -> None:
         self._result, self._painter = result, Painter(_columns(result.model or {}))
-        self.solved = [(member, member._predictor) for member in result.groups or [result] if member._predictor]
+        self.solved = [(member, member._predictor) for member in _leaves(result) if member._predictor]
 
     def constants(self) -> list[Picture]:
         return self._painted(constant_panels(self._result.groups))
@@ -76,6 +76,12 @@ class Plates:
 
     def _painted(self, panels: Sequence[Panel]) -> list[Picture]:
         return [*map(self._painter.paint, panels[:MOST_PICTURES])]
+
+
+def _leaves(result: Result) -> list[Result]:
+    """The results that have a solution of their own, under their whole labels. A group may hold experiments."""
+    inner = (replace(member, group={**(result.group or {}), **(member.group or {})}) for member in result.groups)
+    return [leaf for member in inner for leaf in _leaves(member)] or [result]
 
 
 def _rivals(function: Function) -> list[str]:
