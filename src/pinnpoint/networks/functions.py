@@ -33,6 +33,12 @@ class FunctionNetwork:
         perceptron = Perceptron((count, *(hidden or [0 if is_rigid else 10 + 3 * (count - 1)]), 1))
         return cls(start, perceptron, tuple((low + high) / 2), tuple(reach), size, 1 + is_rigid)
 
+    def rounded(self) -> "FunctionNetwork":
+        """With round scales. They are compiled in, so fits of like data can then share their kernels."""
+        reach, size = (2 ** np.round(np.log2(scale)) for scale in (np.array(self.reach), self.size))
+        centre = np.round(np.array(self.centre) / reach * 2) * reach / 2 + 0.0
+        return replace(self, centre=tuple(centre.tolist()), reach=tuple(reach.tolist()), size=float(size))
+
     @property
     def powers(self) -> list[Orders]:
         return monomials(len(self.centre), self.degree)

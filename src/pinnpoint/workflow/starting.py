@@ -77,7 +77,8 @@ def with_function_networks(networks: Networks, rng: np.random.Generator, trained
         # Given a field's derivatives, a free function can explain any field, by an equation that holds for no other.
         is_rigid = len(unknowns.problem.model.derivative_arguments(name)) > 1
         hidden = unknowns.problem.searches.get(name, Search()).layers
-        found[name] = FunctionNetwork.over(arguments, unknowns.scales.of(name), start, is_rigid and not hidden, hidden)
+        network = FunctionNetwork.over(arguments, unknowns.scales.of(name), start, is_rigid and not hidden, hidden)
+        found[name] = network.rounded() if unknowns.problem.training.optimiser else network
         start = found[name].weights.stop
     unknowns = replace(unknowns, networks=found)
     return networks.with_unknowns(unknowns, unknowns.draw(rng, 0))
