@@ -43,7 +43,7 @@ def test_json_goes_to_stdout_and_the_reading_to_stderr():
         (["fit", *DECAY, "--column", "day"], "as in t=day"),
         (["fit", *DECAY, "--method", "fbpin"], "Did you mean 'fbpinn'?"),
         (["fit", *DECAY, "--seed", "-1"], "--seed"),
-        (["solve", "p.toml", "--at", "d.csv", "--out", "v.csv"], "solve is not supported"),
+        (["solve", "p.toml", "--at", "d.csv", "--out", "v.csv"], "p.toml cannot be read"),
         (["show", "result", "--json"], "holds no saved result"),
         (["example", "grwth"], "Did you mean 'growth'?"),
     ],

@@ -10,18 +10,22 @@ if TYPE_CHECKING:
     from pinnpoint.results.ensemble import Ensemble
     from pinnpoint.results.result import Result
     from pinnpoint.results.saved.folder import load
+    from pinnpoint.results.solution import Solution
     from pinnpoint.workflow.api import fit
+    from pinnpoint.workflow.forward.api import solve
     from pinnpoint.workflow.sweeping import ensemble, sweep
 
-__all__ = ["Ensemble", "InputError", "Result", "diagnostics", "ensemble", "fit", "load", "sweep"]
+__all__ = ["Ensemble", "InputError", "Result", "Solution", "diagnostics", "ensemble", "fit", "load", "solve", "sweep"]
 
 # Loaded on first use, so that `pinnpoint --help` waits for nothing.
 _HOMES = {
     "Ensemble": "results.ensemble",
     "Result": "results.result",
+    "Solution": "results.solution",
     "ensemble": "workflow.sweeping",
     "fit": "workflow.api",
     "load": "results.saved.folder",
+    "solve": "workflow.forward.api",
     "sweep": "workflow.sweeping",
 }
 

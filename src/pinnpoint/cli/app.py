@@ -16,9 +16,11 @@ from pinnpoint.errors import InputError
 
 if TYPE_CHECKING:
     from pinnpoint.results.result import Result
+    from pinnpoint.results.solution import Solution
 
 _AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of a table.")]
-_ANY_ARGUMENTS = {"allow_extra_args": True, "ignore_unknown_options": True}
+_Method = Annotated[str | None, typer.Option(help="auto (the default), pinn, fbpinn or xpinn.")]
+_Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same answer.")]
 
 app = typer.Typer(
     help="Parameters and missing terms of ODEs and PDEs, from noisy data.",
@@ -37,11 +39,11 @@ def fit(
     data: Annotated[Path | None, typer.Option(help="The data file.")] = None,
     column: Annotated[list[str] | None, typer.Option(help="Where a name is measured, as t=day; repeatable.")] = None,
     sheet: Annotated[str | None, typer.Option(help="The sheet of a workbook.")] = None,
-    method: Annotated[str | None, typer.Option(help="auto (the default), pinn, fbpinn or xpinn.")] = None,
+    method: _Method = None,
     raw: Annotated[
         bool, typer.Option("--raw", help="Report what the networks found, with no classical finish.")
     ] = False,
-    seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same answer.")] = 0,
+    seed: _Seed = 0,
     as_json: _AsJson = False,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Save the result and its report here. A rerun resumes.")
@@ -88,6 +90,30 @@ def fit(
 
 
 @app.command()
+def solve(
+    problem: Annotated[
+        Path, typer.Argument(help="A problem file in which nothing is unknown.", metavar="PROBLEM.toml")
+    ],
+    at: Annotated[Path, typer.Option(metavar="POINTS.csv", help="A table with a column for each coordinate.")],
+    out: Annotated[Path, typer.Option(metavar="VALUES.csv", help="Write the points here, with the states at each.")],
+    method: _Method = None,
+    raw: Annotated[bool, typer.Option("--raw", help="Solve by networks, even where an integrator could.")] = False,
+    seed: _Seed = 0,
+    as_json: _AsJson = False,
+) -> None:
+    """Solve the equations, and estimate the error.
+
+    Exits 0 for ok, 1 for not_converged, and 2 for bad input.
+    """
+    from pinnpoint.cli.solving import solve_to_file
+
+    with _explained():
+        solution = solve_to_file(problem, at, out, method, raw, seed)
+    _print(solution, as_json)
+    raise _exit_for(solution)
+
+
+@app.command()
 def show(
     folder: Annotated[Path, typer.Argument(help="A folder that fit --out wrote.", metavar="DIR")],
     as_json: _AsJson = False,
@@ -115,18 +141,11 @@ def example(
     typer.echo(f"Wrote {path}. Fit it with:\n  pinnpoint fit {shlex.quote(str(path))}")
 
 
-@app.command(hidden=True, context_settings=_ANY_ARGUMENTS)
-def solve() -> None:
-    """Not supported."""
-    with _explained():
-        raise InputError("solve is not supported: pinnpoint fits equations to data. See: pinnpoint fit --help")
-
-
-def _print(result: "Result", as_json: bool) -> None:
+def _print(result: "Result | Solution", as_json: bool) -> None:
     typer.echo(json.dumps(result.to_dict(), indent=2, allow_nan=False) if as_json else str(result))
 
 
-def _exit_for(result: "Result") -> typer.Exit:
+def _exit_for(result: "Result | Solution") -> typer.Exit:
     return typer.Exit(0 if result.status in ("ok", "undetermined") else 1)
 
 

@@ -18,6 +18,7 @@ from pinnpoint.objectives.unknowns import Unknowns
 from pinnpoint.problem.problem import Experiment
 
 STENCIL = 5  # nodes, for fourth-order differences
+MOST_STORED = 30_000_000  # values of a state that one integration keeps
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,8 @@ class Lines:
         steps = 1e-6 * np.maximum(np.abs(constants), 1e-3 * self._natural)
         copies = np.vstack([constants, constants + np.diag(steps)] if slopes else [constants]).T[..., None]
         times, position = np.unique(np.concatenate([points[:, 0] for _, points in targets]), return_inverse=True)
+        if len(times) > 1 and len(times) * copies.shape[1] * len(self._nodes) > MOST_STORED:
+            return self._by_halves(targets, times[len(times) // 2], constants, slopes)
         path, tables = self._integrate(copies, times), []
         for (expression, points), when in zip(
             targets, np.split(position, np.cumsum([len(p) for _, p in targets])), strict=False
@@ -91,6 +94,15 @@ class Lines:
             values = np.zeros(near.shape[:2])
             values += self._evaluator([self._system.reduce(expression)], weights, points, copies)(near)[0]
             tables.append(np.vstack([values[:1], (values[1:] - values[0]) / steps[: len(values) - 1, None]]).T)
+        return tables
+
+    def _by_halves(self, targets: Sequence[Target], middle: float, constants: Floats, slopes: bool) -> list[Floats]:
+        tables: list[Floats] = [np.empty((len(points), 1 + slopes * len(constants))) for _, points in targets]
+        for is_early in (True, False):
+            chosen = [(points[:, 0] < middle) == is_early for _, points in targets]
+            halves = [(expression, points[own]) for (expression, points), own in zip(targets, chosen, strict=True)]
+            for table, own, half in zip(tables, chosen, self.predict(halves, constants, slopes), strict=True):
+                table[own] = half
         return tables
 
     def _integrate(self, copies: Floats, times: Floats) -> Floats:

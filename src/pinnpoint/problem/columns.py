@@ -39,11 +39,9 @@ def match_columns(model: Model, source: Source, data: Data, declared: Collection
             found[name] = [source.resolve(name)]
     claimed |= {*found, *declared}
     for name in (*model.coordinates, *model.states):
-        spellings = (name.lower(), "time") if name == "t" else (name.lower(),)
-        alike = [column for column in source.names if column.lower() in spellings and column not in claimed]
-        if name not in found and len(alike) == 1:
-            found[name] = [source.resolve(alike[0])]
-            claimed.add(alike[0])
+        if name not in found and (alike := spelled_like(name, [c for c in source.names if c not in claimed])):
+            found[name] = [source.resolve(alike)]
+            claimed.add(alike)
 
     offer = f"The data have: {', '.join(source.names[:30])}."
     measured = {name: found[name] for name in model.quantities if name in found}
@@ -70,6 +68,12 @@ def match_columns(model: Model, source: Source, data: Data, declared: Collection
     groups = {key: [source.resolve(name) for name in listed(getattr(data, key))] for key in ("each", "experiments")}
     _check_roles(columns, groups)
     return columns
+
+
+def spelled_like(name: str, columns: Sequence[str]) -> str | None:
+    """The one column that differs from the name only in case, or that calls t time."""
+    alike = [column for column in columns if column.lower() in (name.lower(), "time" if name == "t" else None)]
+    return alike[0] if len(alike) == 1 else None
 
 
 def lookalikes(model: Model, columns: Columns, available: Sequence[str]) -> list[str]:

@@ -111,7 +111,8 @@ class Carved(Box):
 
 
 def _spaced(points: Floats, unit: Floats) -> Floats:
-    """Reordered so that each of the first is as far as can be from those before it."""
+    """Without repeats, and reordered so that each of the first is as far as can be from those before it."""
+    points = points[np.sort(np.unique(np.round(points / unit / ROUNDING), axis=0, return_index=True)[1])]
     scaled, gaps, first = (points / unit).T.copy(), np.full(len(points), np.inf), list[int]()
     for _ in range(min(SPACED, len(points))):
         first.append(farthest := int(gaps.argmax()))
@@ -159,4 +160,4 @@ def boundary(domain: Box, model: Model) -> list[Located]:
 
 
 def describe_point(point: Floats, coordinates: Sequence[str]) -> str:
-    return ", ".join(f"{axis} = {value:g}" for axis, value in zip(coordinates, point, strict=True))
+    return ", ".join(f"{axis} = {value + 0.0:g}" for axis, value in zip(coordinates, point, strict=True))

@@ -43,6 +43,8 @@ def find_scales(problem: Problem, surveys: tuple[dict[str, Survey], ...] | None 
     surveys = surveys or survey_problem(problem)
     lengths = tuple(
         np.mean([found.lengths(experiment.domain) ** -2.0 for found in by_name.values()], axis=0) ** -0.5
+        if by_name
+        else experiment.domain.size / 2
         for experiment, by_name in zip(experiments, surveys, strict=True)
     )
     sizes, spreads, noise = (

@@ -97,6 +97,10 @@ class Training(Table, frozen=True):
     def takes_whole_field(self) -> bool:
         return bool(self.whole_field or self.cuts or self.optimiser)
 
+    @property
+    def has_fixed_patches(self) -> bool:
+        return bool(self.method == "pinn" or self.patches or self.cuts)
+
     def is_given(self, key: str) -> bool:
         return bool(getattr(self, key) != getattr(Training(), key))
 

@@ -7,13 +7,10 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from pinnpoint.errors import InputError
 from pinnpoint.problem.assembly import Study, assemble
 from pinnpoint.problem.spec import check
 from pinnpoint.results.saved.folder import claim
-from pinnpoint.workflow.keywords import Equations, as_given, merged_keys
+from pinnpoint.workflow.keywords import Equations, as_given, check_seed, merged_keys
 
 if TYPE_CHECKING:
     from pinnpoint.results.result import Result
@@ -29,8 +26,7 @@ class Request:
     seed: int
 
     def __post_init__(self) -> None:
-        if not isinstance(self.seed, int | np.integer) or self.seed < 0:
-            raise InputError(f"The seed must be a whole number from 0, not {self.seed!r}.")
+        check_seed(self.seed)
 
 
 def fit(

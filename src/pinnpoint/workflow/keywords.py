@@ -57,6 +57,11 @@ def as_given(merged: Mapping[str, Any]) -> dict[str, Any]:
     return given
 
 
+def check_seed(seed: object) -> None:
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise InputError(f"The seed must be a whole number from 0, not {seed!r}.")
+
+
 def _home(key: str, value: Any) -> str:
     """The table that a keyword belongs to, if any."""
     if key == "conditions" and isinstance(value, str) and value in ENFORCEMENTS:

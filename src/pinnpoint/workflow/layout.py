@@ -29,12 +29,17 @@ def lay_out(problem: Problem, scales: Scales, method: str) -> list[Cover]:
 
 
 def choose_perceptron(problem: Problem, scales: Scales, covers: list[Cover]) -> Perceptron:
-    """Wider where a patch has more to hold than usual: more states, or more lengths of the data."""
-    dimension, states = len(problem.model.coordinates), len(problem.model.states)
+    dimension = len(problem.model.coordinates)
     load = max(
         np.prod(np.maximum(cover.cells[0].size / lengths / REACH[dimension], 1))
         for cover, lengths in zip(covers, scales.lengths, strict=True)
     )
+    return perceptron_for(problem, float(load))
+
+
+def perceptron_for(problem: Problem, load: float) -> Perceptron:
+    """Wider where a patch has more to hold than usual: more states, or `load` times as many lengths of the field."""
+    dimension, states = len(problem.model.coordinates), len(problem.model.states)
     width = min(round(WIDTH[dimension] * (load * states**0.6) ** 0.45), WIDEST)
     return Perceptron((dimension, *(problem.training.layers or (width, width)), states))
 

@@ -18,7 +18,7 @@ MOST_WEIGHTS = 20_000
 def refined(networks: Networks, objective: Objective, residual: Floats, rng: np.random.Generator) -> Networks | None:
     """Split the patches with the largest physics residual or, where the patches are fixed, widen every network."""
     training, first = networks.unknowns.problem.training, networks.solutions[0]
-    if training.patches or training.cuts or len(first.weights) == 1:
+    if training.has_fixed_patches or len(first.weights) == 1:
         if not (wider := wider_layers(first)):
             return None
         solutions = [widened(solution, wider, rng) for solution in networks.solutions]
@@ -49,20 +49,23 @@ def widened(solution: NetworkSolution, hidden: list[int], rng: np.random.Generat
 def halved(
     solution: NetworkSolution, patches: Iterable[int], rng: np.random.Generator, degree: int = 3
 ) -> NetworkSolution:
-    """Each patch is cut across the axis along which polynomials follow its field least well."""
-    field, cuts = solution.field, {}
-    for patch in patches:
-
-        def states(points: Floats, gains: Floats = field.gains[patch]) -> Floats:
-            return field.jets(solution.weights, field.stencil(points, solution.derivatives[:1]))[:, 0] / gains
-
-        cell = field.cover.domain.intersect(field.cover.cells[patch])
-        cuts[patch] = int(np.argmax(roughness(states, cell, degree, rng)))
-    field, weights = field.split(solution.weights, cuts)
+    cuts = {patch: roughest_axis(solution, patch, rng, degree) for patch in patches}
+    field, weights = solution.field.split(solution.weights, cuts)
     kept = occupied(field.cover)
     cover = replace(field.cover, cells=tuple(field.cover.cells[patch] for patch in kept))
     field = replace(field, cover=cover, offsets=field.offsets[kept], gains=field.gains[kept])
     return replace(solution, field=field, weights=weights[kept])
+
+
+def roughest_axis(solution: NetworkSolution, patch: int, rng: np.random.Generator, degree: int) -> int:
+    """The axis along which polynomials follow the patch's field least well."""
+    field = solution.field
+
+    def states(points: Floats) -> Floats:
+        stencil = field.stencil(points, solution.derivatives[:1], np.full(len(points), patch))
+        return field.jets(solution.weights, stencil)[:, 0] / field.gains[patch]
+
+    return int(np.argmax(roughness(states, field.cover.domain.intersect(field.cover.cells[patch]), degree, rng)))
 
 
 def roughness(function: Callable[[Floats], Floats], cell: Box, degree: int, rng: np.random.Generator) -> Floats:

@@ -26,19 +26,23 @@ def untrained(problem: Problem, scales: Scales, method: str, rng: np.random.Gene
     perceptron, unknowns, solutions = choose_perceptron(problem, scales, covers), Unknowns(problem, scales), []
     for index, (experiment, cover) in enumerate(zip(problem.experiments, covers, strict=True)):
         field = scaled_field(problem, scales, index, cover, perceptron)
-        hard = problem.training.conditions == "hard"
-        ramps = (
-            np.full_like(cover.domain.low, problem.training.ramp) if problem.training.ramp else scales.lengths[index]
-        )
-        ansatz = build_ansatz(problem.model, experiment, ramps) if hard else Ansatz()
-        is_lifted = np.array([state in ansatz.forms for state in problem.model.states])
-        field = replace(field, offsets=np.where(is_lifted, 0, field.offsets))
         weights = np.array([perceptron.initial(rng) for _ in cover.cells])
-        solutions.append(
-            NetworkSolution(unknowns, within(experiment, cover.domain), field, ansatz, weights, np.zeros(0))
-        )
+        soft = NetworkSolution(unknowns, within(experiment, cover.domain), field, Ansatz(), weights, np.zeros(0))
+        solutions.append(hardened(soft, scales.lengths[index]))
     networks = Networks(tuple(solutions), np.zeros(0), first_levels(unknowns))
     return with_function_networks(networks, rng, trained=False)
+
+
+def hardened(solution: NetworkSolution, lengths: Floats) -> NetworkSolution:
+    """Untrained networks with the conditions built in, if that was asked for."""
+    model, training = solution.unknowns.problem.model, solution.unknowns.problem.training
+    if training.conditions != "hard":
+        return solution
+    ansatz = build_ansatz(
+        model, solution.experiment, np.full_like(lengths, training.ramp) if training.ramp else lengths
+    )
+    offsets = np.where([state in ansatz.forms for state in model.states], 0, solution.field.offsets)
+    return replace(solution, ansatz=ansatz, field=replace(solution.field, offsets=offsets))
 
 
 def sharpened(networks: Networks, rng: np.random.Generator) -> Networks:

@@ -1,0 +1,89 @@
+"""A solution by networks: a coarse one, then ever finer ones, until what they still change is within the tolerance."""
+
+import logging
+from dataclasses import dataclass
+
+import numpy as np
+
+from pinnpoint.model.calculus import symbol
+from pinnpoint.numerics import Floats, rms
+from pinnpoint.objectives.balance import BalancedSampler
+from pinnpoint.objectives.collocation import NetworkSolution
+from pinnpoint.objectives.unknowns import Unknowns
+from pinnpoint.workflow.fitted import Progress
+from pinnpoint.workflow.forward.coarse import coarse_slabs, joined
+from pinnpoint.workflow.forward.slabs import BUDGET, Slab, SlabTrainer
+from pinnpoint.workflow.forward.solved import Solved, Tolerance, difference, probes
+
+log = logging.getLogger(__name__)
+
+FINER = 3.0  # only a solution with so many times the defect shows another's error
+MARGIN = 3.0  # the error may fall so much less than the defect
+UNRELATED = 0.1  # solutions that differ by this say nothing of how the error falls
+UNBALANCED = 0.01  # a typical residual, against the equation's terms, at which it is not solved
+ENOUGH = BUDGET / 3  # the work after which a solution is taken if it is within the limit
+
+
+@dataclass(frozen=True, eq=False)
+class Pass:
+    solution: NetworkSolution
+    defect: float
+    values: Floats  # of the states at the probes
+    imbalance: float
+    error: float
+
+
+def by_networks(unknowns: Unknowns, tolerance: Tolerance, rng: np.random.Generator, progress: Progress) -> Solved:
+    problem, trainer = unknowns.problem, SlabTrainer(rng, progress)
+    method = "xpinn" if problem.training.method == "auto" else problem.training.method
+    slabs = coarse_slabs(unknowns, method, trainer)
+    end, reached = problem.experiments[0].domain.high[0], slabs[-1].solution.region.high[0]
+    passes = [_measured(slabs, [], trainer)]
+    while reached == end and passes[-1].error > tolerance.aim and not trainer.is_spent:
+        last = passes[-1]
+        trainer.doing = f"Refining: error {last.error:.0e}," if np.isfinite(last.error) else "Refining:"
+        target = last.defect * np.clip(0.6 * tolerance.aim / last.error, 0.1, 0.3)
+        for index, slab in enumerate(slabs):
+            slabs[index] = trainer.settle(slab, slabs[index - 1].solution if index else None, target)
+        passes.append(now := _measured(slabs, passes, trainer))
+        trainer.budget = ENOUGH if now.error <= tolerance.limit else BUDGET
+        if not now.defect < last.defect / 2 or min(now.imbalance, last.imbalance) > UNBALANCED:
+            break
+    best, shortfall = min(reversed(passes[-2:]), key=lambda found: (found.error == np.inf, found.defect)), ""
+    if reached < end:
+        shortfall = (
+            f"The solution could not be followed beyond {problem.model.coordinates[0]} = {reached:.6g}. "
+            "It may blow up there, or need more work than is allowed."
+        )
+    elif best.imbalance > UNBALANCED:
+        shortfall = f"The equations stay off by {best.imbalance:.0%} of their terms. The problem may have no solution."
+    layers = list(best.solution.field.perceptron.widths[1:-1])
+    record = {"patches": len(best.solution.weights), "layers": layers, "slabs": len(slabs), "steps": trainer.steps}
+    return Solved(method, best.solution, np.inf if shortfall else best.error, shortfall, record)
+
+
+def _measured(slabs: list[Slab], passes: list[Pass], trainer: SlabTrainer) -> Pass:
+    """The change from a coarser pass is that one's error, and the error falls about as the defect does."""
+    solution, defect = joined(slabs), rms(np.array([slab.defect for slab in slabs]))
+    points = probes(solution.region)
+    values = solution.evaluate(list(map(symbol, solution.unknowns.problem.model.states)), points)
+    imbalance, error = BalancedSampler(solution, trainer.rng, 1.0).imbalance(points[:2000]), np.inf
+    if coarser := [found for found in passes if found.defect > FINER * defect] or passes[:1]:
+        change = difference(values, coarser[-1].values)
+        error = change * min(MARGIN * defect / coarser[-1].defect if change < UNRELATED else 1, MARGIN)
+        # Two passes may agree by chance, or because the second got nowhere.
+        variation = difference(values, np.broadcast_to(values.mean(axis=0), values.shape))
+        error = max(error, _local_error(slabs) * variation * (0.3 if coarser[-1].defect > FINER * defect else MARGIN))
+    log.info(
+        "%d patches, step %d, work %.0f: defect %.1e, imbalance %.1e, error %.1e",
+        *(len(solution.weights), trainer.steps, trainer.spent, defect, imbalance, error),
+        extra={"solution": solution},
+    )
+    return Pass(solution, defect, values, imbalance, error)
+
+
+def _local_error(slabs: list[Slab]) -> float:
+    """The error that the residual causes where it arises. An ODE's lasts, so its slabs count alike."""
+    lengths = np.array([slab.solution.region.size[0] for slab in slabs])
+    weights = None if slabs[0].solution.unknowns.problem.model.is_ode else lengths
+    return float(np.sqrt(np.average([slab.squares @ slab.shares for slab in slabs], weights=weights)))

@@ -1,0 +1,53 @@
+"""One forward problem, from start to solution. `auto` integrates where it can, and trains networks elsewhere."""
+
+import numpy as np
+
+from pinnpoint.objectives.unknowns import Unknowns
+from pinnpoint.optimise.halting import halted, interruptible
+from pinnpoint.problem.problem import Problem
+from pinnpoint.problem.scales import find_scales
+from pinnpoint.results.prediction import Predictor
+from pinnpoint.results.result import known
+from pinnpoint.results.solution import Solution
+from pinnpoint.threads import single_threaded_blas
+from pinnpoint.workflow.fitted import Progress
+from pinnpoint.workflow.forward.classical import by_integration
+from pinnpoint.workflow.forward.solved import Solved, Tolerance
+
+# Relative errors, where the user names no tolerance.
+ODE_AIM, STEADY_AIM, EVOLVING_AIM = 5e-7, 1e-5, 2e-4
+LIMIT = 1e-2  # a corner or a jump may put the aim out of reach
+
+
+def solve_problem(problem: Problem, raw: bool, seed: int, progress: Progress) -> Solution:
+    model, given = problem.model, problem.training.tolerance
+    aim = ODE_AIM if model.is_ode else EVOLVING_AIM if model.coordinates[0] == "t" else STEADY_AIM
+    tolerance, solved = Tolerance(given or aim, given or LIMIT), None
+    with interruptible(), single_threaded_blas(), np.errstate(all="ignore"):
+        unknowns = Unknowns(problem, find_scales(problem))
+        if problem.training.method == "auto" and not raw:
+            solved = by_integration(unknowns, tolerance, progress)
+        if solved is None:
+            progress("Loading JAX")
+            from pinnpoint.networks.runtime import computing
+            from pinnpoint.workflow.forward.passes import by_networks
+
+            with computing():
+                solved = by_networks(unknowns, tolerance, np.random.default_rng(seed), progress)
+        return _concluded(unknowns, solved, tolerance)
+
+
+def _concluded(unknowns: Unknowns, solved: Solved, tolerance: Tolerance) -> Solution:
+    problem, error = unknowns.problem, solved.error
+    is_ok, warnings = error <= tolerance.limit, list(problem.warnings)
+    message = solved.shortfall or f"The relative error is estimated at {error:.1e}."
+    if halted() and error > tolerance.aim:
+        is_ok, message = False, "The solve was interrupted."
+    elif not solved.shortfall and not is_ok:
+        message = f"The error could not be brought below {tolerance.limit:g}. " + message * bool(np.isfinite(error))
+    elif is_ok and error > tolerance.aim:
+        warnings.append(f"The aim of {tolerance.aim:g} was not reached. A corner, a jump or a front may be the cause.")
+    domain = problem.experiments[0].domain.intersect(solved.solution.region)
+    predictor = Predictor(problem.model, solved.solution, np.zeros(0), (), 0.0, domain, (), {}, {}, unknowns, 0)
+    status = "ok" if is_ok else "not_converged"
+    return Solution(status, message.strip(), solved.method, known(error), warnings, solved.training or None, predictor)
