@@ -14,7 +14,7 @@ from pinnpoint.results.plots.sections import plane, time_slices
 from pinnpoint.results.result import Result
 
 # Each is a function of the mean squared error, the reference's mean square, and the number of points.
-NORMS: dict[str, Callable[[Floats, Floats, Floats], Floats]] = {
+NORMS: dict[str, Callable[..., Floats]] = {
     "rms": lambda error, size, count: np.sqrt(error),
     "mse": lambda error, size, count: error,
     "frobenius": lambda error, size, count: np.sqrt(error * count),

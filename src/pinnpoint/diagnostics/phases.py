@@ -39,7 +39,8 @@ class Portrait:
         axes = given_or_new(axes)
         if self.rates is not None:
             axes.streamplot(self.x, self.y, self.rates[0].T, self.rates[1].T, color="0.7", linewidth=0.7, density=0.8)
-        axes.plot(*self.path, **({"marker": "o", "markevery": [0], "zorder": 3} | style))
+        style = {"marker": "o", "markevery": [0], "zorder": 3} | style
+        axes.plot(*self.path, **style)
         axes.set(xlabel=self.xlabel, ylabel=self.ylabel, xlim=self.x[[0, -1]], ylim=self.y[[0, -1]])
         return axes
 
@@ -75,7 +76,7 @@ def contour(
     variables, constants = {across: x[:, None], up: y[None]}, constants_of(predictor) | dict(parameters or {})
     if isinstance(function, str):
         return Map(x, y, evaluate(predictor, function, variables, constants), across, up, "", "contour")
-    scope, arguments = constants | variables, {}
+    scope, arguments = constants | variables, dict[str, Any]()
     for name, argument in inspect.signature(function).parameters.items():
         if argument.kind is argument.VAR_KEYWORD:
             arguments |= scope
@@ -102,7 +103,7 @@ def _plane(paths: Mapping[str, Floats], ranges: Mapping[str, Extent | None], sid
     if paths and (stranger := next((name for name in ranges if name not in paths), None)):
         raise InputError(f"'{stranger}' is no variable of the equations. {suggest(stranger, paths, 'variables')}")
     names = [*ranges] if len(ranges) == 2 else sorted([*{**ranges, **paths}][:2], key=[*paths].index)
-    lines = {}
+    lines: dict[str, Floats] = {}
     for name in names:
         if (extent := ranges.get(name)) is None:
             margin = MARGIN * (np.ptp(paths[name]) or abs(paths[name][0]) or 1.0)

@@ -38,7 +38,8 @@ class Curves:
         """Draw on the axes, or on a new figure. `style` goes to Matplotlib's `plot`."""
         axes = given_or_new(axes)
         for name, values in self.values.items():
-            (line,) = axes.plot(self.x, values, **({"label": name, "marker": "o" * (len(self.x) == 1)} | style))
+            own: dict[str, Any] = {"label": name, "marker": "o" * (len(self.x) == 1)} | style
+            (line,) = axes.plot(self.x, values, **own)
             if name in self.bands:
                 axes.fill_between(self.x, *self.bands[name], color=line.get_color(), alpha=0.25, linewidth=0)
         if self.is_log and any((values > 0).any() for values in self.values.values()):
@@ -78,14 +79,16 @@ class Map:
             style = {"cmap": "RdBu_r", "vmin": -reach, "vmax": reach} | style
         if values.ndim == 1:
             shown = np.random.default_rng(0).permutation(len(values))[:MOST_DOTS]
-            dots = {"s": min(max(20_000 / len(shown), 2), 30), "linewidths": 0, "rasterized": True}
-            image = axes.scatter(self.x[shown], self.y[shown], c=values[shown], **(dots | style))
+            style = {"s": min(max(20_000 / len(shown), 2), 30), "linewidths": 0, "rasterized": True} | style
+            image = axes.scatter(self.x[shown], self.y[shown], c=values[shown], **style)
         elif self.kind in ("field", "error"):
-            image = axes.pcolormesh(self.x, self.y, values.T, **({"rasterized": True} | style))
+            style = {"rasterized": True} | style
+            image = axes.pcolormesh(self.x, self.y, values.T, **style)
         else:
             if self.kind == "loss":
                 values, title = np.ma.log10(values), f"log10 of {title}"
-            image = axes.contourf(self.x, self.y, values.T, **({"levels": 20} | style))
+            style = {"levels": 20} | style
+            image = axes.contourf(self.x, self.y, values.T, **style)
         if colorbar:
             axes.figure.colorbar(image, ax=axes)
         axes.set(xlabel=self.xlabel, ylabel=self.ylabel, title=title)

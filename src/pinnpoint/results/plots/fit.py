@@ -145,7 +145,7 @@ def _line(predictor: Predictor, through: Floats, axis: int) -> Floats:
 def _dots(axes: "Axes", series: Series, axis: int, **style: Any) -> None:
     series = sampled(series, MOST_DOTS)
     if series.deviations is not None:
-        bars = {"fmt": "none", "ecolor": "0.65", "elinewidth": 0.8, "rasterized": len(series) > 500}
+        bars: dict[str, Any] = {"fmt": "none", "ecolor": "0.65", "elinewidth": 0.8, "rasterized": len(series) > 500}
         axes.errorbar(series.points[:, axis], series.values, series.deviations, **bars)
     if len(series):
         axes.plot(series.points[:, axis], series.values, **_marks(len(series)), **style)

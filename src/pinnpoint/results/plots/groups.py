@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -34,7 +34,7 @@ def _values(groups: Sequence[Result], name: str, axes: "Axes") -> None:
     if not firm.all():
         # Such values can be of any size, so they must not set the scale.
         limits = axes.get_ylim() if firm.any() else (-np.inf, np.inf)
-        style = {
+        style: dict[str, Any] = {
             "color": "C1",
             "markersize": 4.5,
             "label": "not determined",

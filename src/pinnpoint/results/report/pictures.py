@@ -47,6 +47,10 @@ class Picture:
     subject: str
     size: tuple[float, float]
 
+    @property
+    def is_thumbnail(self) -> bool:
+        return self.size == SMALL
+
 
 class Painter:
     def __init__(self, columns: Mapping[str, str]) -> None:

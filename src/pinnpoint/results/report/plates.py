@@ -14,7 +14,7 @@ from pinnpoint.results.report.pictures import Painter, Picture
 from pinnpoint.results.result import STATUSES, Function, Result
 
 MOST_PICTURES = 100  # in one gallery
-MOST_DETAILED = 4  # groups that get maps and functions of their own
+MOST_DETAILED = 4  # groups that get plots of full size, maps and functions of their own
 SNAPSHOTS = 2
 
 
@@ -43,7 +43,8 @@ class Plates:
         by_need = sorted(range(len(self.solved)), key=lambda i: -STATUSES.index(self.solved[i][0].status))
         chosen = (self.solved[i] for i in sorted(by_need[: max(most, 1)]))
         panels = [(group, panel) for group, predictor in chosen for panel in fit_panels(predictor)][:MOST_PICTURES]
-        pictures = self._painter.thumbnails([panel for _, panel in panels])
+        paint = self._painter.thumbnails if len(panels) > MOST_DETAILED else self._painted
+        pictures = paint([panel for _, panel in panels])
         return [Plate(group, [picture]) for (group, _), picture in zip(panels, pictures, strict=True)]
 
     def residuals(self) -> list[Picture]:
