@@ -1,5 +1,7 @@
 """A fitted equation put to further use."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from helpers import logistic, noisy, values_of
@@ -55,6 +57,26 @@ def test_scipy_integrates_the_right_hand_side_of_a_driven_oscillator():
     assert rates.variables == ["u", "u_t"]
     path = solve_ivp(rates, (0, 12), [0, 1.1], t_eval=TIMES, rtol=1e-9, atol=1e-9, vectorized=True)
     assert path.y[0] == pytest.approx(np.sin(TIMES) + 0.1 * TIMES, abs=1e-5)
+
+
+def test_a_fitted_pde_is_solved_under_other_conditions():
+    t, x = (axis.ravel() for axis in np.meshgrid(np.linspace(0.1, 1, 8), np.linspace(0.1, 0.9, 5)))
+    data, ends = {"t": t, "x": x, "u": np.exp(-0.2 * np.pi**2 * t) * np.sin(np.pi * x)}, ["u(x=0) = 0", "u(x=1) = 0"]
+    result = pinnpoint.fit("u_t = D*u_xx", data, conditions=["u(t=0) = A*sin(pi*x)", *ends])
+    assert pinnpoint.solve(result).predict(t=t, x=x)["u"] == pytest.approx(data["u"], abs=1e-4)
+    other = pinnpoint.solve(
+        result, conditions=["u(t=0) = h*sin(2*pi*x)", *ends], parameters={"h": 3}, domain={"t": [0, 2]}
+    )
+    expected = 3 * np.exp(-0.8 * np.pi**2 * np.array([0.1, 2]))
+    assert other.predict(t=[0.1, 2], x=0.25)["u"] == pytest.approx(expected, abs=1e-3)
+    with pytest.raises(pinnpoint.InputError, match=r"pinnpoint\.solve\(result"):
+        result.simulate(t=t)
+
+
+def test_a_formula_goes_into_the_equations_that_are_solved():
+    result = pinnpoint.load(Path(__file__).with_name("format1") / "formula")
+    solved = pinnpoint.solve(result, conditions="N(t=0) = 80")
+    assert solved.predict(t=TIMES)["N"] == pytest.approx(result.simulate({"N": 80}, t=TIMES)["N"], rel=1e-5)
 
 
 def test_equations_come_as_latex(growth):

@@ -26,7 +26,7 @@ def merged_keys(equations: Equations, data: Any, keys: Mapping[str, Any]) -> dic
         isinstance(equations, str) and "=" not in equations and equations.endswith(".toml")
     ):
         merged = read_keys(Path(equations))
-    elif hasattr(equations, "_predictor"):  # a result, whose class is slow to import
+    elif hasattr(equations, "right_hand_side"):  # a result, whose class is slow to import
         from pinnpoint.workflow.reposing import keys_of_fitted
 
         merged = keys_of_fitted(cast("Result", equations), _plain(keys.get("conditions")))
