@@ -37,10 +37,14 @@ def fit_by_networks(problem: Problem, scales: Scales, trainer: Trainer, is_last_
             break
     best = min(results, key=_misfit)
     if is_blind and is_last_word and (beyond := _beyond_zero(best)) and trainer.spent < BUDGET and not halted():
-        again = trainer.train(beyond)
-        if _misfit(again) < max(_misfit(best), 0.02) and not again.fitted.shortfall:
-            return min(best, again, key=lambda t: np.prod([m.rss for m in t.fitted.estimate.misfits.values()]))
+        trial = trainer.train(beyond, is_last_word=False)
+        if _deviance(trial) < _deviance(best) - 0.5 and _misfit(trial) < max(_misfit(best), 0.02):
+            return best if (again := trainer.train(trial.networks)).fitted.shortfall else again
     return best
+
+
+def _deviance(trained: Trained) -> float:
+    return float(sum(misfit.count * np.log(misfit.rss) for misfit in trained.fitted.estimate.misfits.values()))
 
 
 def _beyond_zero(trained: Trained) -> Networks | None:
