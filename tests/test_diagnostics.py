@@ -42,7 +42,7 @@ def close_figures():
 
 def test_the_history_ends_where_the_landscape_is_lowest(networks):
     history, landscape = diagnostics.loss_history(networks), diagnostics.loss_landscape(networks, points=5)
-    assert_allclose(history.values["total"][-1], history.values["data"][-1] + history.values["equation"][-1])
+    assert_allclose(history.values["total"][-1], sum(history.values[k][-1] for k in ("data", "equation", "condition")))
     assert landscape.values[2, 2] == landscape.values.min() == pytest.approx(history.values["total"][-1], rel=0.1)
     assert landscape.values[0, 0] > 10 * landscape.values[2, 2]
     assert len(history.plot().lines) == len(history.values) and landscape.plot().collections

@@ -39,8 +39,8 @@ class Portrait:
         axes = given_or_new(axes)
         if self.rates is not None:
             axes.streamplot(self.x, self.y, self.rates[0].T, self.rates[1].T, color="0.7", linewidth=0.7, density=0.8)
-        style = {"marker": "o", "markevery": [0], "zorder": 3} | style
-        axes.plot(*self.path, **style)
+        usual: dict[str, Any] = {"marker": "o", "markevery": [0], "zorder": 3}
+        axes.plot(*self.path, **(usual | style))
         axes.set(xlabel=self.xlabel, ylabel=self.ylabel, xlim=self.x[[0, -1]], ylim=self.y[[0, -1]])
         return axes
 

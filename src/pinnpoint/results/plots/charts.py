@@ -75,7 +75,7 @@ class Map:
         axes, values, title = given_or_new(axes), np.ma.masked_invalid(self.values), self.title
         image: Any
         if self.kind == "error":
-            reach = float(np.abs(values).filled(0).max()) or 1.0
+            reach = float(np.abs(values.filled(0)).max()) or 1.0
             style = {"cmap": "RdBu_r", "vmin": -reach, "vmax": reach} | style
         if values.ndim == 1:
             shown = np.random.default_rng(0).permutation(len(values))[:MOST_DOTS]
