@@ -54,6 +54,13 @@ def test_an_integration_has_a_landscape_in_its_constants_but_no_history(spring):
         diagnostics.loss_history(spring)
 
 
+def test_the_weak_form_has_a_landscape_in_its_constants():
+    t, x = np.linspace(0, 1, 60), np.linspace(0, 1, 64)
+    result = pinnpoint.fit("u_t = D*u_xx - k*u", {"t": t, "x": x, "u": cooling(t[:, None], x) * np.exp(-t[:, None])})
+    assert result.method == "weak"
+    assert np.argmin(diagnostics.loss_landscape(result, span=0.1, points=3).values) == 4
+
+
 def test_windows_are_those_of_the_fit(networks):
     found = diagnostics.windows(networks)
     shares = np.array([*found.values.values()])

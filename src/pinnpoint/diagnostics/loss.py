@@ -39,8 +39,9 @@ def loss_landscape(result: Result, *, span: float = 1.0, points: int = 21, seed:
         raise InputError("span must be positive, and points a whole number from 2.")
     objective, optimum = result._optimum
     first, count = len(optimum) - len(objective.unknowns), len(objective.unknowns.entries)
-    units = np.ones(len(optimum))
-    units[first : first + count] = 0 if len(optimum) > count else objective.scale(optimum)
+    on_networks = bool(result.training) and len(optimum) > count  # a filtered grid's offsets are no network's weights
+    units = np.full(len(optimum), float(on_networks))
+    units[first : first + count] = 0 if on_networks else objective.scale(optimum)[:count]
     if len(free := np.flatnonzero(units)) < 2:
         raise InputError("A landscape needs two directions, and this fit has fewer than two unknowns.")
     directions = np.zeros((2, len(optimum)))
