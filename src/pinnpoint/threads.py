@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
+from contextvars import copy_context
 from functools import cache
 from typing import TypeVar
 
@@ -18,7 +19,10 @@ CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os
 
 def spread(work: Callable[[Task], Outcome], tasks: Iterable[Task]) -> list[Outcome]:
     tasks = list(tasks)
-    return list(_pool().map(work, tasks) if len(tasks) > 1 < CORES else map(work, tasks))
+    if len(tasks) < 2 or CORES < 2:
+        return list(map(work, tasks))
+    context = copy_context()  # which holds NumPy's handling of overflow
+    return list(_pool().map(lambda task: context.copy().run(work, task), tasks))
 
 
 def single_threaded_blas() -> AbstractContextManager[object]:

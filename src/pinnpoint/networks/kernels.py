@@ -33,10 +33,9 @@ class Kernel:
     def __call__(self, common: Floats, *columns: Floats) -> Floats:
         count, size, parts = len(columns[0]), self._batch * (16 if is_stacked() else 1), []
         with precision(common.dtype == np.float64):
-            on_device = jnp.asarray(common)
             for start in range(0, count, size):
                 rows = slice(start, start + size) if start + size <= count else np.arange(start, start + size) % count
-                parts.append(self._one(on_device, *(column[rows] for column in columns)))
+                parts.append(self._one(common, *(column[rows] for column in columns)))
         arrays = list(map(np.asarray, parts))
         arrays[-1] = arrays[-1][: count - size * (len(parts) - 1)]
         return np.concatenate(arrays)

@@ -15,7 +15,7 @@ from pinnpoint.objectives.unknowns import Unknowns
 from pinnpoint.optimise.jacobian import Jacobian, Overlap, Piece, find_overlaps
 
 Kind = Literal["data", "equation", "interface", "condition", "bounds"]
-SINGLE = 3e-8  # the rounding of a 32-bit Gram matrix, as a share of its trace
+SINGLE = 1.5e-8  # rounding gives a 32-bit Gram matrix negative eigenvalues of up to this share of its trace
 
 
 @dataclass(eq=False)
