@@ -68,7 +68,8 @@ def network_kernels(perceptron: Perceptron, derivatives: Sequence[Orders]) -> tu
     def combination(weights: Any, z: Any, cotangent: Any) -> Any:
         return jnp.sum(jet(weights, z) * cotangent)
 
-    return Kernel(jet, 512), Kernel(jax.grad(combination), 256)
+    batches = (128, 128) if perceptron.widths[0] == 1 else (512, 256)  # a patch on a line has few points
+    return Kernel(jet, batches[0]), Kernel(jax.grad(combination), batches[1])
 
 
 def with_gradient(function: Callable[..., Any]) -> Kernel:
