@@ -121,7 +121,8 @@ def _flows_in(model: Model, state: str, order: int, outward: dict[sp.Symbol, sp.
 def _name(edge: Box, point: Floats, model: Model) -> str:
     if edge.is_partial:
         first = int(model.coordinates[0] == "t")
-        return f"on the carved edge, as at {describe_point(np.round(point / edge.size, 4)[first:] * edge.size[first:], model.coordinates[first:])}"
+        rounded = np.where(np.abs(point) < 1e-6 * edge.size, 0, point)
+        return f"on the carved edge, as at {describe_point(rounded[first:], model.coordinates[first:])}"
     index = int(np.argmin(edge.size))
     return f"at {model.coordinates[index]} = {edge.low[index]:g}"
 

@@ -47,7 +47,8 @@ def by_networks(unknowns: Unknowns, tolerance: Tolerance, rng: np.random.Generat
             slabs[index] = trainer.settle(slab, slabs[index - 1].solution if index else None, target)
         passes.append(now := _measured(slabs, passes, trainer))
         trainer.budget = ENOUGH if now.error <= tolerance.limit else BUDGET
-        if not now.defect < last.defect / 2 or min(now.imbalance, last.imbalance) > UNBALANCED:
+        least_gain = FINER if now.error <= tolerance.limit else 1.5
+        if not least_gain * now.defect < last.defect or min(now.imbalance, last.imbalance) > UNBALANCED:
             break
     best, shortfall = min(reversed(passes[-2:]), key=lambda found: (found.error == np.inf, found.defect)), ""
     if reached < end:

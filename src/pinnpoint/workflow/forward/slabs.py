@@ -139,7 +139,9 @@ class SlabTrainer:
 
         end = minimise(objective, weights.ravel(), steps, 1e-3, slab.damping, 3, watch)
         self.steps += end.steps
-        self.spent += max(end.steps, 1) * (0.25 + len(weights) * (0.15 + (weights.shape[1] / 350) ** 2))
+        # Each interface couples two patches, and costs about half of one.
+        count = len(weights) + len(list(slab.solution.field.cover.interfaces())) / 2
+        self.spent += max(end.steps, 1) * (0.25 + count * (0.1 + (weights.shape[1] / 350) ** 2))
         return Slab(replace(slab.solution, weights=end.x.reshape(weights.shape)), min(3 * end.damping, 1e-3))
 
 
