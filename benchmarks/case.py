@@ -23,6 +23,8 @@ def shared_file(shared: Path, name: str) -> Path:
 
 Keys = Mapping[str, Any]
 
+POINTS, VALUES = "points.csv", "values.csv"  # what solve reads and writes
+
 
 @dataclass(frozen=True)
 class Family:
@@ -65,6 +67,7 @@ class Case:
     by_median: bool = False  # whether the median over the seeds is judged, and not every seed
     share_of_peer: float | None = None  # where a peer runs too, the error's target is this share of the peer's
     true_form: "Case | None" = None  # the fit of known terms that a discovery's time is compared with
+    verb: str = "fit"  # for "solve", the data file holds the points
 
     def discovering(self, true_equations: list[str]) -> "Case":
         """This case as a discovery: judged on the median, and timed against a fit of the true equations."""
@@ -76,13 +79,14 @@ class Case:
         content = self.data(default_rng(seed), shared)
         problem = self.problem(shared) if callable(self.problem) else self.problem
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / problem["data"]["file"]).write_bytes(content)
+        (folder / (POINTS if self.verb == "solve" else problem["data"]["file"])).write_bytes(content)
         path = folder / "problem.toml"
         path.write_text(f"# pinnpoint {' '.join(self.arguments(seed))}\n{_toml(problem)}")
         return path
 
     def arguments(self, seed: int) -> list[str]:
-        return ["fit", "problem.toml", "--json", "--seed", str(seed), *self.flags]
+        files = ["--at", POINTS, "--out", VALUES] * (self.verb == "solve")
+        return [self.verb, "problem.toml", *files, "--json", "--seed", str(seed), *self.flags]
 
 
 def _toml(problem: Mapping[str, Any]) -> str:

@@ -5,6 +5,7 @@ from benchmarks.cases import (
     find_laws,
     find_odebench,
     find_pdes,
+    forward,
     groups,
     measured,
     nist,
@@ -19,4 +20,4 @@ from benchmarks.cases import (
 
 FITS = (odes, measured, nist, groups, odebench, optima, rod, verdicts, units, pdes)
 DISCOVERIES = (find_laws, find_odebench, find_pdes, find_allen_cahn)
-CASES = {case.name: case for module in FITS + DISCOVERIES for case in module.cases()}
+CASES = {case.name: case for module in (*FITS, *DISCOVERIES, forward) for case in module.cases()}

@@ -1,7 +1,7 @@
 """The peers, and the cases that each one runs.
 
 A peer is a script in this folder. It runs in a case's folder, in an environment of its own,
-and prints the part of pinnpoint's JSON result that the case scores.
+and prints the part of pinnpoint's JSON result that the case scores. For a forward problem it writes the values.
 """
 
 import subprocess
@@ -15,6 +15,7 @@ from benchmarks.case import Unavailable
 SCRIPTS = Path(__file__).parent
 ENVIRONMENTS = SCRIPTS.parent / ".work"
 COMMON = ("numpy==2.4.6", "scipy==1.17.1")
+DEEPXDE = ("deepxde==1.15.0", "torch==2.13.0")
 
 # SciPy needs a first guess. These give it each real parameter's sign and order of magnitude.
 GUESSES = {
@@ -48,7 +49,9 @@ def peers_for(case: str, seed: int) -> list[Peer]:
     if case == "competition":
         jinns = ("jinns==1.10.2", "jax==0.10.2", "equinox==0.13.8", "optax==0.2.9")
         peers.append(Peer("jinns", "jinns_competition.py", seeded, jinns))
-        peers.append(Peer("DeepXDE", "deepxde_competition.py", seeded, ("deepxde==1.15.0", "torch==2.13.0")))
+        peers.append(Peer("DeepXDE", "deepxde_competition.py", seeded, DEEPXDE))
+    if case == "solve-burgers":
+        peers.append(Peer("DeepXDE", "deepxde_burgers.py", seeded, DEEPXDE))
     if case.startswith("allen-cahn") and not case.endswith("-3x3"):
         peers.append(Peer("PySINDy", "pysindy_allen_cahn.py", seeded, ("pysindy==2.1.0", "scikit-learn==1.9.1")))
     return peers

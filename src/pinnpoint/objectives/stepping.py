@@ -7,7 +7,6 @@ from typing import Any, Protocol
 
 import numpy as np
 import sympy as sp
-from scipy.integrate import ODEintWarning, odeint
 
 from pinnpoint.data.domain import Box
 from pinnpoint.model.calculus import partials, symbol, unpack
@@ -69,6 +68,8 @@ class Stepper:
 
         The first row of `first` is the solution itself; any others ride along.
         """
+        from scipy.integrate import ODEintWarning, odeint
+
         calls, ceiling, start = 0, (RUNAWAY * np.maximum(self._sizes, np.abs(first[0]))).ravel(), self.start
 
         def counted(values: Floats, elapsed: float) -> Any:

@@ -21,9 +21,10 @@ def solve(
 ) -> "Solution":
     """Solve equations in which nothing is unknown, and estimate the solution's error.
 
-    `equations` may also be the path of a problem file. Every other key of a problem file is a keyword, as for `fit`:
-    `conditions`, `parameters`, `domain`, `inside`, `method` and `tolerance` are the usual ones. With `raw` the
-    networks solve the problem even where an integrator could.
+    `equations` may also be the path of a problem file, or a result of `fit`, whose fitted equations are then solved.
+    Every other key of a problem file is a keyword, as for `fit`: `conditions`, `parameters`, `domain`, `inside`,
+    `method` and `tolerance` are the usual ones. With `raw` the networks solve the problem even where an integrator
+    could.
     """
     check_seed(seed)
     problem, _ = assemble_forward(check(merged_keys(equations, None, keys)))
