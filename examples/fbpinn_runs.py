@@ -99,8 +99,9 @@ def recipe(trial, authors, steps):
         training |= {"cuts": {"t": [cut]}, "overlap": trial.wo, "empty_overlap": trial.wi}
     if authors:
         return training | {"optimiser": "adam", "steps": steps or 50_000, "weights": {"bounds": 1e6}}
-    # Bounds are kept exactly, with no penalty. Where no data guide the start, the equations take longer to settle.
-    return training | {"optimiser": "lm", "steps": steps or (70 if trial.window == "10-24" else 15)}
+    # Bounds are kept exactly, with no penalty. Growth, and a start that no data guide, take longer to settle.
+    is_slow = trial.model == "growth" or trial.window == "10-24"
+    return training | {"optimiser": "lm", "steps": steps or (70 if is_slow else 15)}
 
 
 def run(trial, draw, authors, steps, landscape_points):
