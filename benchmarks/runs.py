@@ -56,7 +56,7 @@ def measure(
         run.failure = f"exit status {code}: {last_words}"
     elif score:
         try:
-            result = json.loads(done.stdout) | {"exit status": code}
+            result = json.loads(done.stdout) | {"exit status": code, "folder": folder}
             run.checks, run.status = score(result), result.get("status", "")
         except (KeyError, NameError, TypeError, ValueError) as error:
             run.failure = f"unreadable result: {type(error).__name__}: {error}"

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from helpers import random_networks
 
-from pinnpoint.networks import field
-from pinnpoint.networks.runtime import computing
+from pinnpoint.networks import field, kernels
+from pinnpoint.networks.runtime import precision
 from pinnpoint.objectives import collocation
 from pinnpoint.optimise.cholesky import Factor
 from pinnpoint.optimise.jacobian import Jacobian
@@ -56,8 +56,9 @@ def test_block_step_equals_the_dense_levenberg_marquardt_step(networks, linearis
     objective.shared(damping)[:] = 1e-2 / objective.scale(x) ** 2
     expected = -np.linalg.solve(dense.T @ dense + np.diag(damping), dense.T @ residual)
 
-    monkeypatch.setattr(field, "is_stacked", lambda: is_stacked)
-    with computing():
+    monkeypatch.setattr(field.Field, "kernels", property(lambda _: kernels))
+    monkeypatch.setattr(kernels, "is_stacked", lambda: is_stacked)
+    with precision():
         objective = networks.objective(np.random.default_rng(0))
         jacobian = objective.jacobian(x)
         gram, gradient = jacobian.gram(), jacobian.transpose_dot(objective.residual(x))
@@ -71,9 +72,9 @@ def test_a_damped_step_in_single_precision_is_nearly_the_same(linearised, monkey
     objective, x, _ = linearised
     monkeypatch.setattr(collocation, "WORTH_SINGLE", 0)
     steps, residual = [], objective.residual(x)
-    for damping, precision in ((0.0, np.float64), (1.0, np.float32)):
+    for damping, kind in ((0.0, np.float64), (1.0, np.float32)):
         jacobian = objective.jacobian(x, damping)
-        assert jacobian.precision == precision
+        assert jacobian.precision == kind
         steps.append(Factor(jacobian.gram(), 1.0, objective.scale(x) ** -2).solve(jacobian.transpose_dot(residual)))
     np.testing.assert_allclose(*steps, atol=1e-3 * np.abs(steps[0]).max())
 

@@ -16,6 +16,7 @@ TABLES = {
         rivals.competition,
         rivals.growth_curves,
         rivals.allen_cahn,
+        rivals.forward_burgers,
         rivals.start_up,
     ],
     ("Case", "Large", "Small", "Ratio", "At most", ""): [

@@ -41,6 +41,12 @@ def allen_cahn(bench: Bench) -> Iterator[Ratio]:
     yield Ratio("By X-PINN, 9% noise, beside the prototype", _ours(bench, case, folder, 0.01), prototype, 1.5)
 
 
+def forward_burgers(bench: Bench) -> Iterator[Ratio]:
+    folder = bench.written(case := CASES["solve-burgers"])
+    ours = _ours(bench, case, folder)
+    yield Ratio("Forward Burgers, beside DeepXDE", ours, _peer(bench, case, folder, "DeepXDE", 5 * ours.seconds), 1 / 5)
+
+
 def start_up(bench: Bench) -> Iterator[Ratio]:
     def quickest(runs: Iterator[Run]) -> Run:
         return min(runs, key=lambda run: run.seconds or 0)

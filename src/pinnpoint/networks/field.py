@@ -1,19 +1,24 @@
 """The states as a function of the coordinates: a network on each patch, scaled and blended."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from pinnpoint.networks import jets
 from pinnpoint.networks.cover import Cover
-from pinnpoint.networks.kernels import TILE, is_stacked, network_kernels
 from pinnpoint.networks.perceptron import Perceptron
+from pinnpoint.networks.runtime import engage
 from pinnpoint.numerics import Floats, Ints, Orders
 from pinnpoint.threads import spread
 
 LARGEST_SHARE = 2048  # points; smaller shares keep all cores busy even with one patch
+TILE = 256  # points of a share, where patches are stacked
+WORTH_COMPILING = 2000  # weights in all patches
+WORTH_THREADS = 500  # points in a share; on fewer, NumPy's threads only wait for each other
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +55,7 @@ class Field:
     gains: Floats
 
     def stencil(self, points: Floats, derivatives: tuple[Orders, ...], owners: Ints | None = None) -> Stencil:
-        shares, most = [], TILE if is_stacked() else LARGEST_SHARE
+        shares, most = [], TILE if self.is_stacked else LARGEST_SHARE
         for patch, (sites, window) in enumerate(self.cover.windows(points, derivatives, owners)):
             support = self.cover.support(patch)
             stretch = np.prod((2 / support.size) ** np.array(derivatives), axis=1)
@@ -64,14 +69,31 @@ class Field:
             shares += [whole.take(np.arange(start, min(start + most, len(sites)))) for start in starts]
         return Stencil(len(points), derivatives, shares)
 
+    @property
+    def kernels(self) -> ModuleType | None:
+        """JAX's compiled kernels, where they repay their cost: in training a large field. All else runs in NumPy."""
+        is_large = len(self.cover.domain.low) > 1 and len(self.cover) * self.perceptron.size >= WORTH_COMPILING
+        return import_module("pinnpoint.networks.kernels") if is_large and engage() else None
+
+    @property
+    def is_stacked(self) -> bool:
+        return bool(self.kernels and self.kernels.is_stacked())
+
     def jets(self, weights: Floats, stencil: Stencil) -> Floats:
         """The states' derivatives, as (points, derivatives, states)."""
-        kernel, shares = network_kernels(self.perceptron, stencil.derivatives)[0], stencil.shares
-        if is_stacked():
-            stack = np.asarray(kernel.stacked(weights[[s.patch for s in shares]], [s.z for s in shares]))
+        shares = stencil.shares
+
+        def in_numpy(own: Floats, z: Floats) -> Floats:
+            return np.stack(np.broadcast_arrays(*self.perceptron.jet(np, own, z, stencil.derivatives).values()), axis=1)
+
+        kernel: Any = (
+            self.kernels.network_kernels(self.perceptron, stencil.derivatives)[0] if self.kernels else in_numpy
+        )
+        if self.is_stacked:
+            stack = np.asarray(kernel.stacked(TILE, weights[[s.patch for s in shares]], [s.z for s in shares]))
             outputs = [tile[: len(share.z)] for tile, share in zip(stack, shares, strict=False)]
         else:
-            outputs = spread(lambda share: kernel(weights[share.patch], share.z), shares)
+            outputs = self._each(lambda share: kernel(weights[share.patch], share.z), shares)
         total = np.zeros((stencil.count, len(stencil.derivatives), self.gains.shape[1]))
         for share, output in zip(shares, outputs, strict=True):
             own = output * self.gains[share.patch]
@@ -81,15 +103,26 @@ class Field:
 
     def gradients(self, weights: Floats, stencil: Stencil, cotangents: Floats) -> list[Any]:
         """For each share, a row for each point: the gradient in the patch's weights of cotangent · jet."""
-        kernel, shares = network_kernels(self.perceptron, stencil.derivatives)[1], stencil.shares
+        shares = stencil.shares
 
         def pulled(share: Share) -> Floats:
             return (share.mixed(cotangents[share.sites], True) * self.gains[share.patch]).astype(weights.dtype)
 
-        if is_stacked():
-            stack = kernel.stacked(weights[[s.patch for s in shares]], [s.z for s in shares], [*map(pulled, shares)])
+        def in_numpy(own: Floats, z: Floats, pull: Floats) -> Floats:
+            return self.perceptron.gradients(own, z, dict(zip(stencil.derivatives, pull.swapaxes(0, 1), strict=True)))
+
+        kernel: Any = (
+            self.kernels.network_kernels(self.perceptron, stencil.derivatives)[1] if self.kernels else in_numpy
+        )
+        if self.is_stacked:
+            columns = [share.z for share in shares], [*map(pulled, shares)]
+            stack = kernel.stacked(TILE, weights[[share.patch for share in shares]], *columns)
             return [(stack, index) for index in range(len(shares))]
-        return spread(lambda share: kernel(weights[share.patch], share.z.astype(weights.dtype), pulled(share)), shares)
+        return self._each(lambda s: kernel(weights[s.patch], s.z.astype(weights.dtype), pulled(s)), shares)
+
+    def _each(self, work: Callable[[Share], Floats], shares: list[Share]) -> list[Floats]:
+        is_large = self.kernels or sum(len(share.z) for share in shares) > WORTH_THREADS * len(shares)
+        return spread(work, shares) if is_large else list(map(work, shares))
 
     def split(self, weights: Floats, cuts: dict[int, int]) -> tuple["Field", Floats]:
         """Halve some patches. Each half starts as its parent's function, in its own scaled coordinates."""

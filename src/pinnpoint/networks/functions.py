@@ -67,24 +67,32 @@ class FunctionNetwork:
         z = (xp.stack(xp.broadcast_arrays(*arguments), axis=-1) - np.array(self.centre)) / np.array(self.reach)
         weights = xp.concatenate([np.array(self.held), weights[self.weights]])
         bent = self.perceptron.jet(xp, weights, z, jets.closure([orders]))[orders][..., 0]
-        terms = [
-            prod(map(perm, powers, orders)) * prod(z[..., i] ** max(p - orders[i], 0) for i, p in enumerate(powers))
-            for powers in self.powers
-        ]
-        polynomial = xp.stack(terms, axis=-1) @ weights[self.perceptron.size :]
-        return (bent + polynomial) * self.size / np.prod(np.array(self.reach) ** orders)
+        polynomial = self._monomials(xp, z, orders) @ weights[self.perceptron.size :]
+        return (bent + polynomial) * self._scale(orders)
+
+    def slopes(self, weights: Floats, orders: Orders, arguments: Floats) -> Floats:
+        """The derivatives by its own weights of one of its partial derivatives, at rows of arguments."""
+        z = (arguments - self.centre) / np.array(self.reach)
+        pull = {lower: np.full((len(z), 1), float(lower == orders)) for lower in jets.closure([orders])}
+        bent = self.perceptron.gradients(np.concatenate([self.held, weights[self.weights]]), z, pull)
+        return np.hstack([bent[:, len(self.held) :], self._monomials(np, z, orders)]) * self._scale(orders)
 
     def with_slopes(self, weights: Floats, arguments: Floats) -> tuple[Floats, Floats]:
         """Values at rows of arguments, and their derivatives by all functions' weights."""
-        z = (arguments - self.centre) / np.array(self.reach)
-        layers, ones = self.perceptron.layers(np.concatenate([self.held, weights[self.weights]])), np.ones((len(z), 1))
-        inputs = [np.hstack([z, ones])]
-        for layer in layers[:-1]:
-            inputs.append(np.hstack([np.tanh(inputs[-1] @ layer.T), ones]))
-        columns, pull = [np.prod(z[:, None] ** np.array(self.powers), axis=-1)], ones
-        for layer, signal in zip(layers[::-1], inputs[::-1], strict=True):
-            columns.insert(0, (pull[:, :, None] * signal[:, None]).reshape(len(z), -1))
-            pull = (pull @ layer * (1 - signal**2))[:, :-1]
-        slopes = np.zeros((len(z), len(weights)))
-        slopes[:, self.weights] = self.size * np.hstack(columns)[:, len(self.held) :]
-        return self(np, weights, (0,) * z.shape[1], *arguments.T), slopes
+        slopes, orders = np.zeros((len(arguments), len(weights))), (0,) * arguments.shape[1]
+        slopes[:, self.weights] = self.slopes(weights, orders, arguments)
+        return self(np, weights, orders, *arguments.T), slopes
+
+    def _scale(self, orders: Orders) -> float:
+        return float(self.size / np.prod(np.array(self.reach) ** orders))
+
+    def _monomials(self, xp: Any, z: Any, orders: Orders) -> Any:
+        columns = [[xp.ones_like(z[..., i])] for i in range(len(orders))]
+        for i, powers in enumerate(columns):
+            for _ in range(self.degree):
+                powers.append(powers[-1] * z[..., i])
+        terms = [
+            prod(map(perm, powers, orders)) * prod(columns[i][max(p - orders[i], 0)] for i, p in enumerate(powers))
+            for powers in self.powers
+        ]
+        return xp.stack(terms, axis=-1)

@@ -5,8 +5,10 @@ The arrays may be NumPy's or JAX's.
 """
 
 from collections.abc import Iterable
+from functools import cache, reduce
 from itertools import product
 from math import comb, prod
+from operator import add
 from typing import Any
 
 from pinnpoint.numerics import Orders, shift
@@ -20,6 +22,7 @@ def closure(wanted: Iterable[Orders]) -> tuple[Orders, ...]:
     return tuple(sorted(found, key=lambda orders: (sum(orders), orders)))
 
 
+@cache
 def _splits(orders: Orders) -> list[tuple[int, Orders, Orders]]:
     """The terms of Leibniz's rule: a binomial, and the derivative that each factor takes."""
     return [
@@ -28,8 +31,12 @@ def _splits(orders: Orders) -> list[tuple[int, Orders, Orders]]:
     ]
 
 
+def _total(products: Iterable[tuple[int, Any, Any]]) -> Any:
+    return reduce(add, (a * b if count == 1 else count * a * b for count, a, b in products))
+
+
 def _leibniz(a: Jet, b: Jet, orders: Orders) -> Any:
-    return sum(count * a[left] * b[right] for count, left, right in _splits(orders))
+    return _total((count, a[left], b[right]) for count, left, right in _splits(orders))
 
 
 def multiply(a: Jet, b: Jet) -> Jet:
@@ -58,5 +65,12 @@ def tanh(xp: Any, inner: Jet) -> Jet:
         lower = shift(orders, axis, -1)
         if lower not in gain:
             gain[lower] = -_leibniz(y, y, lower)
-        y[orders] = sum(count * gain[left] * inner[shift(right, axis, 1)] for count, left, right in _splits(lower))
+        y[orders] = _total((count, gain[left], inner[shift(right, axis, 1)]) for count, left, right in _splits(lower))
     return y
+
+
+def through_tanh(y: Jet, pull: Jet) -> Jet:
+    """Weights on a jet of y = tanh(h), as weights on that of h. A change of h is multiplied by the jet of 1 - y^2."""
+    gain = {orders: (not any(orders)) - _leibniz(y, y, orders) for orders in y}
+    terms = [(right, (count, gain[left], pull[orders])) for orders in y for count, left, right in _splits(orders)]
+    return {orders: _total(term for right, term in terms if right == orders) for orders in y}

@@ -1,4 +1,4 @@
-"""The compiled work. A kernel takes points in tiles of a fixed size, so it compiles once for all patches and terms."""
+"""The compiled work. A kernel takes points in tiles of a fixed size, so it compiles once for all patches."""
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -12,8 +12,6 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from pinnpoint.networks.perceptron import Perceptron
 from pinnpoint.networks.runtime import precision
 from pinnpoint.numerics import Floats, Orders
-
-TILE = 256  # points of one patch, where patches are stacked
 
 
 def is_stacked() -> bool:
@@ -31,7 +29,7 @@ class Kernel:
         self._batch, self._one, self._many = batch, jax.jit(over_points), jax.jit(jax.vmap(over_points))
 
     def __call__(self, common: Floats, *columns: Floats) -> Floats:
-        count, size, parts = len(columns[0]), self._batch * (16 if is_stacked() else 1), []
+        count, size, parts = len(columns[0]), self._batch, []
         with precision(common.dtype == np.float64):
             for start in range(0, count, size):
                 rows = slice(start, start + size) if start + size <= count else np.arange(start, start + size) % count
@@ -40,8 +38,8 @@ class Kernel:
         arrays[-1] = arrays[-1][: count - size * (len(parts) - 1)]
         return np.concatenate(arrays)
 
-    def stacked(self, commons: Floats, *columns: Sequence[Floats]) -> Any:
-        """For tiles that each have their own common values, as (tiles, TILE, ...). It stays spread over the devices.
+    def stacked(self, length: int, commons: Floats, *columns: Sequence[Floats]) -> Any:
+        """For tiles that each have their own common values, as (tiles, length, ...). It stays spread over the devices.
 
         Missing points and tiles are zeros. The number of tiles is rounded up, so that few shapes are compiled.
         """
@@ -50,7 +48,7 @@ class Kernel:
         count = -(-len(commons) // unit) * unit
         arrays = [np.resize(commons, (count, commons.shape[1]))]
         for tiles in columns:
-            arrays.append(np.zeros((count, TILE, *tiles[0].shape[1:]), commons.dtype))
+            arrays.append(np.zeros((count, length, *tiles[0].shape[1:]), commons.dtype))
             for slot, tile in zip(arrays[-1], tiles, strict=False):
                 slot[: len(tile)] = tile
         sharding = NamedSharding(Mesh(np.array(devices), ("tiles",)), PartitionSpec("tiles"))
@@ -68,16 +66,4 @@ def network_kernels(perceptron: Perceptron, derivatives: Sequence[Orders]) -> tu
     def combination(weights: Any, z: Any, cotangent: Any) -> Any:
         return jnp.sum(jet(weights, z) * cotangent)
 
-    batches = (128, 128) if perceptron.widths[0] == 1 else (512, 256)  # a patch on a line has few points
-    return Kernel(jet, batches[0]), Kernel(jax.grad(combination), batches[1])
-
-
-def with_gradient(function: Callable[..., Any]) -> Kernel:
-    """For a vector function of common values and a point's: rows of its value, then its gradient in each."""
-
-    def rows(common: Any, variables: Any, known: Any) -> Any:
-        value, pull = jax.vjp(lambda c, v: function(c, v, known), common, variables)
-        by_common, by_variables = jax.vmap(pull)(jnp.eye(len(value)))
-        return jnp.concatenate([value[:, None], by_variables, by_common], axis=1)
-
-    return Kernel(rows, 1024)
+    return Kernel(jet, 512), Kernel(jax.grad(combination), 256)

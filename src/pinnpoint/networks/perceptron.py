@@ -58,12 +58,29 @@ class Perceptron:
 
     def jet(self, xp: Any, weights: Any, z: Any, derivatives: Sequence[Orders]) -> jets.Jet:
         """The outputs and their derivatives at inputs `z`, whose last axis runs over the inputs."""
-        value = derivatives[0]
-        signal: jets.Jet = {orders: np.array(orders, float) * (sum(orders) == 1) for orders in derivatives}
-        signal[value] = z
-        for depth, layer in enumerate(self.layers(weights)):
-            if depth:
-                signal = jets.tanh(xp, signal)
-            signal = {orders: entry @ layer[:, :-1].T for orders, entry in signal.items()}
+        return self._signals(xp, weights, z, derivatives)[-1]
+
+    def gradients(self, weights: Floats, z: Floats, pull: jets.Jet) -> Floats:
+        """For each row of `z`, the gradient in the weights of pull · jet. This is backpropagation, on jets."""
+        signals, rows = self._signals(np, weights, z, list(pull)), np.empty((len(z), self.size), weights.dtype)
+        end = self.size
+        for layer, signal in zip(self.layers(weights)[::-1], signals[-2::-1], strict=True):
+            biased = np.zeros((len(z), len(pull), layer.shape[1]), weights.dtype)
+            biased[:, 0, -1] = 1
+            for index, entry in enumerate(signal.values()):
+                biased[:, index, :-1] = entry
+            own, end = rows[:, end - layer.size : end].reshape(len(z), *layer.shape), end - layer.size
+            np.matmul(np.stack(list(pull.values()), axis=1).mT, biased, out=own)
+            if signal is not signals[0]:
+                pull = jets.through_tanh(signal, {orders: entry @ layer[:, :-1] for orders, entry in pull.items()})
+        return rows
+
+    def _signals(self, xp: Any, weights: Any, z: Any, derivatives: Sequence[Orders]) -> list[jets.Jet]:
+        """What enters each layer, and what leaves the last."""
+        value, layers = derivatives[0], self.layers(weights)
+        signals = [{orders: np.array(orders, z.dtype) * (sum(orders) == 1) for orders in derivatives} | {value: z}]
+        for depth, layer in enumerate(layers, 1):
+            signal = {orders: entry @ layer[:, :-1].T for orders, entry in signals[-1].items()}
             signal[value] = signal[value] + layer[:, -1]
-        return signal
+            signals.append(jets.tanh(xp, signal) if depth < len(layers) else signal)
+        return signals

@@ -3,35 +3,55 @@
 import platform
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from typing import Any
-
-import jax
-from jax.experimental.compilation_cache.compilation_cache import reset_cache
-from platformdirs import user_cache_path
 
 MOST_BYTES = 64_000_000
 
+_waiting: ContextVar[list[ExitStack] | None] = ContextVar("waiting", default=None)
 _lock, _users, _before = threading.Lock(), list[None](), dict[str, Any]()
+
+
+@contextmanager
+def computing() -> Iterator[None]:
+    """The stretch over which `engage` has effect. Small networks never call it, and so never wait for JAX to load."""
+    with ExitStack() as stack:
+        stack.callback(_waiting.reset, _waiting.set([stack]))
+        yield
+
+
+def engage() -> bool:
+    """Double precision, and the user's cache of compiled kernels unless the program has one of its own.
+
+    False outside `computing`.
+    """
+    if waiting := _waiting.get():
+        stack = waiting.pop()
+        stack.enter_context(_cache())
+        stack.enter_context(precision())
+    return waiting is not None
 
 
 @contextmanager
 def precision(is_double: bool = True) -> Iterator[None]:
     """For this thread. A GPU would otherwise round the factors of a 32-bit product to ten bits."""
+    import jax
+
     with jax.enable_x64(is_double), jax.default_matmul_precision("highest"):
         yield
 
 
 @contextmanager
-def computing() -> Iterator[None]:
-    """Double precision, and the user's cache of compiled kernels unless the program has one of its own."""
+def _cache() -> Iterator[None]:
+    import jax
+
     with _lock:
         if not _users and not jax.config.values["jax_compilation_cache_dir"]:
             _before.update(_configure(_cache_settings()))
         _users.append(None)
     try:
-        with precision():
-            yield
+        yield
     finally:
         with _lock:
             _users.pop()
@@ -41,6 +61,8 @@ def computing() -> Iterator[None]:
 
 
 def _cache_settings() -> dict[str, Any]:
+    from platformdirs import user_cache_path
+
     # Compiled code suits one machine, and a home folder may be shared by many.
     folder = user_cache_path("pinnpoint") / f"kernels-{platform.node()}"
     with suppress(OSError):  # a fit needs no cache
@@ -56,6 +78,9 @@ def _cache_settings() -> dict[str, Any]:
 
 def _configure(settings: dict[str, Any]) -> dict[str, Any]:
     """Gives the values that were replaced."""
+    import jax
+    from jax.experimental.compilation_cache.compilation_cache import reset_cache
+
     replaced = {name: jax.config.values[name] for name in settings}
     for name, value in settings.items():
         jax.config.update(name, value)

@@ -1,11 +1,9 @@
 """Collocation: residuals of the data, equations, interfaces and conditions on a field of networks."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
-from typing import Any
+from functools import cached_property
 
-import jax.numpy as jnp
 import numpy as np
 import sympy as sp
 
@@ -15,14 +13,12 @@ from pinnpoint.model.model import Model
 from pinnpoint.networks import jets
 from pinnpoint.networks.ansatz import Ansatz
 from pinnpoint.networks.field import Field, Stencil
-from pinnpoint.networks.kernels import Kernel, with_gradient
 from pinnpoint.numerics import Floats, Ints, Mask, Orders, cut
 from pinnpoint.objectives.objective import Block
-from pinnpoint.objectives.pointwise import Pointwise, compiled
+from pinnpoint.objectives.pointwise import Pointwise
 from pinnpoint.objectives.unknowns import Unknowns
 from pinnpoint.optimise.jacobian import Piece
 from pinnpoint.problem.problem import Experiment
-from pinnpoint.threads import spread
 
 WORTH_SINGLE = 200  # weights in a patch; fewer do not repay another compilation
 
@@ -94,8 +90,7 @@ class _Side:
     sign: float
     block: Block
     rows: slice
-    values: Callable[..., Any]  # at one point, for JAX to trace
-    kernel: Kernel  # the same at all points, with its gradients
+    pointwise: Pointwise
     entries: Ints  # where its variables lie in a flattened jet
     known: Floats
 
@@ -121,17 +116,12 @@ class _Group:
         self.rows = np.concatenate([np.arange(side.rows.start, side.rows.stop) for side in sides])
         self.by_row = _without_repeats(by_row, self.rows)
 
-    def evaluate(self, weights: Floats, shared: Floats) -> list[Floats]:
-        """For each side, a row for each residual: its value, and its gradients in the jet and the shared unknowns."""
+    def variables(self, weights: Floats) -> list[Floats]:
+        """For each side, the states' derivatives that it needs at its points."""
         # The Jacobian is nearly always wanted where the residual was just taken.
-        if (key := weights.tobytes() + shared.tobytes()) != self._last[0]:
-            found = self.field.jets(weights, self.by_point).reshape(self.by_point.count, -1)
-
-            def table(task: tuple[_Side, Floats]) -> Floats:
-                side, own = task
-                return side.kernel(shared, own[:, side.entries], side.known).reshape(len(side.block.weights), -1)
-
-            self._last = key, spread(table, zip(self.sides, cut(found, self._counts), strict=True))
+        if (key := weights.tobytes()) != self._last[0]:
+            found = cut(self.field.jets(weights, self.by_point).reshape(self.by_point.count, -1), self._counts)
+            self._last = key, [own[:, side.entries] for side, own in zip(self.sides, found, strict=True)]
         return self._last[1]
 
 
@@ -148,7 +138,7 @@ class Collocation:
             observed = None if term.block.series is None else term.block.series.values
             for sign, sites in zip(term.signs, term.sides, strict=False):
                 known = pointwise.known(solution.experiment, sites.points, observed)
-                side = _Side(sites, sign, term.block, rows, *_kernels(*pointwise.key), entries, known)
+                side = _Side(sites, sign, term.block, rows, pointwise, entries, known)
                 grouped.setdefault(derivatives, []).append(side)
             self._count = rows.stop
         self.groups = [_Group(self._field, derivatives, sides) for derivatives, sides in grouped.items()]
@@ -156,8 +146,8 @@ class Collocation:
     def residual(self, weights: Floats, shared: Floats) -> Floats:
         residual = np.zeros(self._count)
         for group in self.groups:
-            for side, table in zip(group.sides, group.evaluate(weights, shared), strict=True):
-                residual[side.rows] += side.sign * side.block.weights * table[:, 0]
+            for side, own in zip(group.sides, group.variables(weights), strict=True):
+                residual[side.rows] += side.sign * side.block.weights * side.pointwise(own, side.known, shared).ravel()
         return residual
 
     def jacobian(self, weights: Floats, shared: Floats, damping: float) -> tuple[Floats, list[Piece]]:
@@ -166,11 +156,14 @@ class Collocation:
         for group in self.groups:
             stencil, states = group.by_row, self._field.gains.shape[1]
             cotangents, start = np.zeros((stencil.count, len(stencil.derivatives) * states)), 0
-            for side, table in zip(group.sides, group.evaluate(weights, shared), strict=True):
-                slopes = table[:, 1:] * (side.sign * side.block.weights)[:, None]
-                cotangents[start : start + len(table), side.entries] = slopes[:, : len(side.entries)]
-                dense[side.rows] += slopes[:, len(side.entries) :]
-                start += len(table)
+            for side, own in zip(group.sides, group.variables(weights), strict=True):
+                factors, count = (side.sign * side.block.weights)[:, None], len(side.block.weights)
+                by_jet, by_shared = (
+                    s.reshape(count, s.shape[-1]) for s in side.pointwise.slopes(own, side.known, shared)
+                )
+                cotangents[start : start + count, side.entries] = factors * by_jet
+                dense[side.rows] += factors * by_shared
+                start += count
             matrices = self._field.gradients(rounded, stencil, cotangents.reshape(stencil.count, -1, states))
             pieces += [Piece(s.patch, group.rows[s.sites], m) for s, m in zip(stencil.shares, matrices, strict=True)]
         return dense, pieces
@@ -189,13 +182,3 @@ def _without_repeats(stencil: Stencil, rows: Ints) -> Stencil:
         is_first[np.unique(rows[share.sites], return_index=True)[1]] = True
         shares += [share.take(np.flatnonzero(chosen)) for chosen in (is_first, ~is_first) if chosen.any()]
     return replace(stencil, shares=shares)
-
-
-@lru_cache(maxsize=64)
-def _kernels(expressions: Any, groups: Any, networks: Any) -> tuple[Callable[..., Any], Kernel]:
-    function, constants = compiled(expressions, groups, networks, "jax"), len(groups[-1])
-
-    def values(shared: Any, variables: Any, known: Any) -> Any:
-        return jnp.array(function(variables, known, shared[:constants], shared[constants:]), float)
-
-    return values, with_gradient(values)

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from pinnpoint.model.calculus import partials, symbol
-from pinnpoint.model.compiler import Backend, compile_expressions
-from pinnpoint.numerics import Floats, stack
+from pinnpoint.model.calculus import Call, partials, symbol
+from pinnpoint.model.compiler import Backend, compile_expressions, slope
+from pinnpoint.numerics import Floats, cut, stack
 from pinnpoint.objectives.unknowns import Unknowns
 from pinnpoint.problem.problem import Experiment
 
@@ -36,6 +36,24 @@ class Pointwise:
                 self.function(derivatives.T, known.T, shared[: self.constants], shared[self.constants :]), len(known)
             ).T
 
+    def slopes(self, derivatives: Floats, known: Floats, shared: Floats) -> tuple[Floats, Floats]:
+        """The expressions' derivatives by the partials and by the shared unknowns, as (points, expressions, those)."""
+        (expressions, groups, networks), count = self.key, len(self.partials) + self.constants
+        function, calls = _slopes(expressions, groups, networks)
+        with np.errstate(all="ignore"):
+            found = stack(function(derivatives.T, known.T, *np.split(shared, [self.constants])), len(known))
+        width = (count + len(calls)) * len(expressions)
+        table = found[:width].reshape(count + len(calls), len(expressions), len(known)).T
+        by_shared = np.zeros((len(known), len(expressions), len(shared)))
+        by_shared[..., : self.constants] = table[..., len(self.partials) : count]
+        for index, (call, at) in enumerate(
+            zip(calls, cut(found[width:], (len(c.arguments) for c in calls)), strict=True)
+        ):
+            network = dict(networks)[call.name]
+            own = network.slopes(shared[self.constants :], call.orders, at.T)
+            by_shared[..., self.constants :][..., network.weights] += table[..., count + index, None] * own[:, None]
+        return table[..., : len(self.partials)], by_shared
+
     @cached_property
     def function(self) -> Callable[..., list[Any]]:
         return compiled(*self.key, "numpy")
@@ -44,3 +62,12 @@ class Pointwise:
 @lru_cache(maxsize=256)
 def compiled(expressions: Any, groups: Any, networks: Mapping[str, Any], backend: Backend) -> Callable[..., list[Any]]:
     return compile_expressions(expressions, groups, backend, dict(networks))
+
+
+@lru_cache(maxsize=256)
+def _slopes(expressions: Any, groups: Any, networks: Any) -> tuple[Callable[..., list[Any]], list[Call]]:
+    """By each partial, each constant and each use of an unknown function; and then the arguments of those uses."""
+    calls, nudge = sorted({call for e in expressions for call in e.atoms(Call)}, key=str), symbol("nudge|call")
+    rows = [slope(e, variable) for variable in (*groups[0], *groups[-1]) for e in expressions]
+    rows += [slope(e.xreplace({c: c + nudge}), nudge).xreplace({nudge: sp.S.Zero}) for c in calls for e in expressions]
+    return compiled((*rows, *(a for call in calls for a in call.arguments)), groups, networks, "numpy"), calls

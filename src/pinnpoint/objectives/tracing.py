@@ -12,14 +12,17 @@ import jax.numpy as jnp
 import numpy as np
 
 from pinnpoint.networks.field import Field, Stencil
+from pinnpoint.networks.runtime import engage
 from pinnpoint.objectives.collocation import Collocation
 from pinnpoint.objectives.objective import Objective
+from pinnpoint.objectives.pointwise import compiled
 
 PADDING = 0.25  # the most that a batch is padded by, as a share of the points
 
 
 def traced_loss(objective: Objective) -> Callable[[Any], Any]:
     """The sum of squares of an objective whose parts are collocations."""
+    engage()
     parts = [_traced(part) for part in objective.parts if isinstance(part, Collocation)]
     return lambda x: sum(part(*view) for part, view in zip(parts, objective.views(x), strict=True))
 
@@ -33,7 +36,9 @@ def _traced(collocation: Collocation) -> Callable[[Any, Any], Any]:
             found, start = jets(weights), 0
             for side in sides:
                 own, start = found[start : start + len(side.known), side.entries], start + len(side.known)
-                values = jax.vmap(side.values, (None, 0, 0))(shared, own, side.known).ravel()
+                function, constants = compiled(*side.pointwise.key, "jax"), side.pointwise.constants
+                columns = function(own.T, side.known.T, shared[:constants], shared[constants:])
+                values = jnp.stack([jnp.broadcast_to(column, len(own)) for column in columns], axis=1).ravel()
                 rows[side.rows.start] = rows.get(side.rows.start, 0) + side.sign * side.block.weights * values
         return sum(row @ row for row in rows.values())
 

@@ -30,9 +30,7 @@ class Job:
     @contextmanager
     def networks(self, is_last_word: bool) -> Iterator[tuple["Trainer", "Trained"]]:
         """Trained networks, and a trainer to go on with for as long as the context lasts."""
-        self.progress("Loading JAX")  # which takes a second that a classical fit need not wait
-        import jax
-
+        from pinnpoint.networks.runtime import computing
         from pinnpoint.workflow.collocating import fit_by_networks
         from pinnpoint.workflow.recipe import Follower, follow
         from pinnpoint.workflow.training import Trainer
@@ -42,7 +40,7 @@ class Job:
         method = usual if problem.training.method == "auto" else problem.training.method
         kind, start = (Follower, follow) if problem.training.optimiser else (Trainer, fit_by_networks)
         trainer = kind(method, precision, self.rng, self.progress)
-        with jax.enable_x64(True):
+        with computing():
             yield trainer, start(problem, self.unknowns.scales, trainer, is_last_word)
 
 
