@@ -63,6 +63,9 @@ axes = ["t", "x", "y"]  # x and y are equally long, so the shape of u cannot tel
 [domain]  # the periods: one step longer than the grid
 x = [0, {side}]
 y = [0, {side}]
+
+[training]
+method = "xpinn"  # small networks on patches. Without this table, the weak form answers sooner
 """
     return {"problem.toml": problem.encode(), "field.npz": datasets.as_npz(datasets.allen_cahn(default_rng(0)))}
 
