@@ -23,6 +23,14 @@ class Law:
     rarity: float = 0.5  # what it costs beyond its constants, as a share of one
 
     @cached_property
+    def text(self) -> str:
+        return str(self.expression)
+
+    @cached_property
+    def is_positive(self) -> tuple[bool, ...]:
+        return tuple(bool(inner.is_positive) for inner in self.inner)
+
+    @cached_property
     def function(self) -> Callable[..., list[Any]]:
         return compile_expressions([self.expression], [self.variables, self.inner], "numpy")
 
@@ -38,10 +46,10 @@ class Term:
     @cached_property
     def form(self) -> tuple[Any, ...]:
         """All but the constants' values, in an order that reads well."""
-        law = (str(self.law.expression), self.axes) if self.law else ("", ())
+        law = (self.law.text, self.axes) if self.law else ("", ())
         return self.function, law, sum(self.powers), tuple(-power for power in self.powers)
 
-    @property
+    @cached_property
     def complexity(self) -> float:
         """The number of constants, and a little for each thing that makes the term less usual."""
         degree = sum(self.powers)
@@ -79,7 +87,7 @@ class Candidate:
     def form(self) -> tuple[Any, ...]:
         return tuple(term.form for term in self.terms)
 
-    @property
+    @cached_property
     def complexity(self) -> float:
         return sum(term.complexity for term in self.terms)
 

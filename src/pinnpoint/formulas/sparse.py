@@ -1,10 +1,13 @@
 """Sparse regression by beam search, with the constants inside each term fitted along the way."""
 
+import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.linalg import lapack
 
 from pinnpoint.formulas.formula import Candidate, Term
 from pinnpoint.formulas.surrogate import Surrogate
@@ -23,17 +26,28 @@ class Pool:
     terms: Sequence[Term]
     columns: Floats
 
+    @cached_property
+    def forms(self) -> Ints:
+        """A number for each term, the same for those that differ only in their constants."""
+        numbers: dict[Any, int] = {}
+        return np.array([numbers.setdefault(term.form, len(numbers)) for term in self.terms], int)
+
 
 @dataclass(frozen=True, eq=False)
 class _Node:
     candidate: Candidate
-    tangents: Floats  # an orthonormal basis of all that its constants can do
+    spanned: Floats  # all that its constants can do
+
+    @cached_property
+    def tangents(self) -> Floats:
+        return np.linalg.qr(np.nan_to_num(self.spanned, posinf=0, neginf=0))[0]
 
 
 def search(surrogate: Surrogate, pool: Pool, others: Sequence[Term], score: Score) -> list[Candidate]:
     """Good sums of terms for one function, while the other functions keep the terms given."""
     seen: dict[Any, _Node] = {}
     complexities = np.array([term.complexity for term in pool.terms])
+    is_plain = np.array([not term.inner for term in pool.terms], bool)
 
     def rated(node: _Node) -> float:
         return score(node.candidate.cost, node.candidate.complexity)
@@ -53,8 +67,9 @@ def search(surrogate: Surrogate, pool: Pool, others: Sequence[Term], score: Scor
             own = node.candidate
             scores = score(_costs_with_one_more(surrogate, pool, node), own.complexity + complexities)
             forms = {term.form for term in own.terms if not term.inner}
-            plain = [i for i in np.argsort(scores) if not pool.terms[i].inner][: CHILDREN // 2]
-            for index in dict.fromkeys([*plain, *_best_of_each_form(pool, np.argsort(scores))]):
+            order = np.argsort(scores)
+            firsts = order[np.sort(np.unique(pool.forms[order], return_index=True)[1])]
+            for index in dict.fromkeys([*order[is_plain[order]][: CHILDREN // 2], *firsts[:CHILDREN]]):
                 key = tuple(sorted([*own.form, pool.terms[index].form]))
                 if pool.terms[index].form not in forms and scores[index] < hopes.get(key, (np.inf,))[0]:
                     hopes[key] = scores[index], (*own.terms, pool.terms[index])
@@ -79,19 +94,13 @@ def tuned(surrogate: Surrogate, terms: Sequence[Term]) -> Candidate:
     return _refine(surrogate, terms, [True] * len(terms)).candidate
 
 
-def _best_of_each_form(pool: Pool, order: Ints) -> list[int]:
-    chosen: dict[Any, int] = {}
-    for index in order.tolist():
-        chosen.setdefault(pool.terms[index].form, index)
-        if len(chosen) == CHILDREN:
-            break
-    return list(chosen.values())
-
-
 def _costs_with_one_more(surrogate: Surrogate, pool: Pool, node: _Node) -> Floats:
     left = surrogate.target - node.tangents @ (node.tangents.T @ surrogate.target)
-    columns = pool.columns - node.tangents @ (node.tangents.T @ pool.columns)
-    return np.maximum(left @ left - (left @ columns) ** 2 / (np.einsum("ij,ij->j", columns, columns) + 1e-18), 0)
+    lengths = 1 - np.sum((node.tangents.T @ pool.columns) ** 2, axis=0)
+    # That difference loses its digits for a column that the node nearly spans.
+    near = pool.columns[:, lengths < 1e-6]
+    lengths[lengths < 1e-6] = np.sum((near - node.tangents @ (node.tangents.T @ near)) ** 2, axis=0)
+    return np.maximum(left @ left - (left @ pool.columns) ** 2 / (lengths + 1e-18), 0)
 
 
 def _refine(surrogate: Surrogate, terms: Sequence[Term], is_free: Sequence[bool]) -> _Node:
@@ -123,20 +132,23 @@ def _refine(surrogate: Surrogate, terms: Sequence[Term], is_free: Sequence[bool]
             reach = np.abs(step).max()
         else:
             break
-    spanned = np.nan_to_num(np.hstack([columns, slopes]), posinf=0, neginf=0)
-    return _Node(Candidate(tuple(terms), tuple(coefficients.tolist()), cost), np.linalg.qr(spanned)[0])
+    return _Node(Candidate(tuple(terms), tuple(coefficients.tolist()), cost), np.hstack([columns, slopes]))
 
 
 def _moved(term: Term, index: int, change: float) -> Term:
     """An inner constant changed by a share of itself. One that may change sign can pass through zero."""
-    value, is_positive = term.inner[index], term.law and term.law.inner[index].is_positive
-    value = value * float(np.exp(change)) if is_positive else value * (1 + 1.5 * change)
-    return replace(term, inner=(*term.inner[:index], value, *term.inner[index + 1 :]))
+    value, is_positive = term.inner[index], term.law and term.law.is_positive[index]
+    value = value * math.exp(change) if is_positive else value * (1 + 1.5 * change)
+    return Term(term.function, term.powers, term.law, term.axes, (*term.inner[:index], value, *term.inner[index + 1 :]))
 
 
 def _solve(columns: Floats, target: Floats) -> tuple[Floats, float]:
     norms = np.sqrt(np.einsum("ij,ij->j", columns, columns)) + 1e-300
     if not np.isfinite(norms).all():
         return np.zeros(len(norms)), np.inf
-    solution = np.linalg.lstsq(columns / norms, target, rcond=1e-9)[0] / norms
-    return solution, float(np.sum((columns @ solution - target) ** 2))
+    solution, count = np.zeros(len(norms)), len(norms)
+    if count:  # by pivoted QR, which is several times quicker than NumPy's lstsq on so small a matrix
+        padded = np.concatenate([target, np.zeros(max(count - len(target), 0))])
+        solution = lapack.dgelsy(columns / norms, padded, np.zeros(count, "i"), 1e-9, 8 * count + 8)[1][:count] / norms
+    miss = columns @ solution - target
+    return solution, float(miss @ miss)

@@ -5,7 +5,8 @@ against the data, not against a network, for the price of one small matrix produ
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from pinnpoint.formulas.formula import Candidate, Term
 from pinnpoint.numerics import Floats, Mask, triangle
 
 MOST_ROWS = 120
+MOST_KEPT = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +27,7 @@ class Surrogate:
     pulls: Mapping[str, Floats]  # the constants are base + Σ pull·v
     base: Floats
     by_constants: Floats  # a matrix that gives a change of the constants the length of its effect
+    _columns: dict[Any, Floats] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of(
@@ -50,7 +53,12 @@ class Surrogate:
         return term.values(self.samples[term.function])
 
     def column(self, term: Term) -> Floats:
-        return self.responses[term.function] @ self.values(term)
+        """A search asks for the same terms again and again."""
+        if (key := (term.form, term.inner)) not in self._columns:
+            if len(self._columns) > MOST_KEPT:
+                self._columns.clear()
+            self._columns[key] = self.responses[term.function] @ self.values(term)
+        return self._columns[key]
 
     def columns(self, terms: Sequence[Term]) -> Floats:
         """For terms of one function."""
