@@ -73,9 +73,12 @@ class ByShooting:
                 if candidate.form not in self._tried:
                     self._shoot(candidate, proposal.surrogate.constants_for(candidate))
                 wanted -= candidate.form in self._fits
-        if not self._fits or self.ranking()[0][1].form == before:
-            return None
-        return self._linearised(proposal.surrogate.samples)
+        while self._fits and (best := self.ranking()[0][1].form) != before:
+            try:
+                return self._linearised(proposal.surrogate.samples)
+            except np.linalg.LinAlgError:  # its solution is finite only at the data
+                del self._fits[best]
+        return None
 
     def from_quadratics(self, constants: Floats, curves: Mapping[str, tuple[Floats, Floats]]) -> Linearised | None:
         """A start from each function's rough values at some arguments. None if it cannot be integrated."""
