@@ -6,6 +6,7 @@ in large cells and small, so that neither a sharp front nor a singular corner ta
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import product
 
 import numpy as np
 import sympy as sp
@@ -22,6 +23,8 @@ from pinnpoint.objectives.pointwise import OBSERVED
 from pinnpoint.objectives.terms import Sampler, continuous_across
 
 OUTLIER = 0.02  # a residual, as a share of the states' size, beyond which a few points lose weight
+
+Responses = dict[sp.Symbol, Floats]  # at each site, the squared change of an expression for a unit of each partial
 
 _slope = lru_cache(maxsize=1024)(slope)
 
@@ -43,7 +46,7 @@ class BalancedSampler(Sampler):
         Smaller cells shrink the loss even where there is no solution to be found, but they do not shrink this.
         """
         equations, shares = self._model.equations, []
-        responses = self._responses(equations, Sites(points), self.solution.region.size / 2)
+        responses = self._responses(equations, Sites(points), self.solution.region.size[None] / 2)
         for equation, parts in zip(equations, responses, strict=True):
             terms = self.solution.evaluate(sp.Add.make_args(equation), points)
             shares.append(np.median(np.abs(terms.sum(axis=1))) / (rms(terms) + np.sqrt(np.mean(sum(parts.values())))))
@@ -70,42 +73,53 @@ class BalancedSampler(Sampler):
         return 1 / np.hypot(1, np.nan_to_num(sizes) / np.maximum(OUTLIER, 3 * np.median(sizes, axis=0)))
 
     def _row_weights(self, expressions: Sequence[sp.Expr], sites: Sites) -> Floats:
-        squares = np.column_stack([sum(parts.values()) for parts in self._responses(expressions, sites)])
+        squares = np.column_stack([sum(parts.values()) for parts in self._far_responses(expressions, sites)[0]])
         return (squares + 1e-12 * squares.mean(axis=0) + 1e-300) ** -0.5
 
     def _importance(self, term: Term, axis: str) -> Floats:
         """A kink matters only as much as the higher derivatives, on which it acts, do in the equations."""
-        equations, columns = self._responses(self._model.equations, term.sides[0]), []
-        spans = self._spans(self._reach(term.sides[0]))
+        (equations, spans), columns = self._far_responses(self._model.equations, term.sides[0]), []
+        span = spans[:, self._model.coordinates.index(axis)]
         for expression in term.expressions:
-            highest = max(partials([expression], self._model.states), key=lambda p: unpack(p)[1].count(axis))
-            state, order = unpack(highest)[0], unpack(highest)[1].count(axis)
+            highest = max(partials([expression], self._model.states), key=lambda p: _order(p, axis))
+            state, order = unpack(highest)[0], _order(highest, axis)
             shares = [
-                sum(part for p, part in parts.items() if unpack(p)[0] == state and unpack(p)[1].count(axis) > order)
+                sum(part for p, part in parts.items() if unpack(p)[0] == state and _order(p, axis) > order)
                 / (sum(parts.values()) + 1e-300)
                 for parts in equations
             ]
-            columns.append(np.sqrt(np.array(shares).max(axis=0)) * spans if order else np.ones(len(spans)))
+            columns.append(np.sqrt(np.array(shares).max(axis=0)) * span if order else np.ones(len(span)))
         return np.column_stack(columns)
 
-    def _responses(
-        self, expressions: Sequence[sp.Expr], sites: Sites, reach: Floats | None = None
-    ) -> list[dict[sp.Symbol, Floats]]:
-        """For each expression and each partial in it, the square of its change when that partial changes by a unit.
+    def _far_responses(self, expressions: Sequence[sp.Expr], sites: Sites) -> tuple[list[Responses], Floats]:
+        """The responses, given that a wrong slope made in a thin cell runs on beyond it; and for how many widths.
 
-        That is a state's size over its cell's half-width, or over `reach`, once for each derivative.
+        It runs until another term of the equation balances the highest derivative, or to the end of the domain.
         """
-        model, field, points = self._model, self.solution.field, sites.points
-        owners = field.cover.owners(points)
-        reach = self._reach(sites) if reach is None else reach[None]
+        model, reach = self._model, self._reach(sites)
+        equations, spans = self._responses(model.equations, sites, reach), np.ones(reach.shape)
+        for (index, axis), parts in product(enumerate(model.coordinates), equations):
+            if (highest := max(_order(p, axis) for p in parts)) > 1:
+                *lower, top = (sum(s for p, s in parts.items() if _order(p, axis) == k) for k in range(highest + 1))
+                runs = [(top / (square + 1e-300)) ** (0.5 / (highest - k)) for k, square in enumerate(lower)]
+                run = np.min([*runs, self.solution.region.size[index] / 2 / reach[:, index]], axis=0)
+                spans[:, index] = np.fmax(spans[:, index], run)
+
+        def far(partial: sp.Symbol) -> Floats:
+            return np.prod(spans ** np.maximum(np.subtract(orders_of(partial, model.coordinates), 1), 0), axis=1)
+
+        near = equations if expressions is model.equations else self._responses(expressions, sites, reach)
+        return [{p: square / far(p) ** 2 for p, square in parts.items()} for parts in near], spans
+
+    def _responses(self, expressions: Sequence[sp.Expr], sites: Sites, reach: Floats) -> list[Responses]:
+        """A partial's unit is its state's size over `reach`, once for each derivative."""
+        model, field, owners = self._model, self.solution.field, self.solution.field.cover.owners(sites.points)
         pairs = [(index, p) for index, e in enumerate(expressions) for p in partials([e], model.states)]
-        slopes = self.solution.evaluate([_slope(expressions[index], p) for index, p in pairs], points, sites.owners)
-        found: list[dict[sp.Symbol, Floats]] = [{} for _ in expressions]
+        slopes = self.solution.evaluate([_slope(expressions[i], p) for i, p in pairs], sites.points, sites.owners)
+        found: list[Responses] = [{} for _ in expressions]
         for (index, partial), own in zip(pairs, np.nan_to_num(slopes, posinf=0, neginf=0).T, strict=True):
             gain = field.gains[owners, model.states.index(unpack(partial)[0])]
-            orders = orders_of(partial, model.coordinates)
-            lengths = np.prod(reach**orders, axis=1) * self._spans(reach) ** max(orders[0] - 1, 0)
-            square = (own * gain / lengths) ** 2
+            square = (own * gain / np.prod(reach ** orders_of(partial, model.coordinates), axis=1)) ** 2
             # A coefficient may pass through zero, so the patch's mean counts as well.
             found[index][partial] = (square + np.bincount(owners, square)[owners] / np.bincount(owners)[owners]) / 2
         return found
@@ -119,6 +133,6 @@ class BalancedSampler(Sampler):
             reach[touched] = np.minimum(reach[touched], cell.size / 2)
         return reach
 
-    def _spans(self, reach: Floats) -> Floats:
-        """Over how many cells' widths a wrong slope runs on. On a line nothing spreads it out, so it is all of them."""
-        return self.solution.region.size[0] / 2 / reach[:, 0] if self._model.is_ode else np.ones(len(reach))
+
+def _order(partial: sp.Symbol, axis: str) -> int:
+    return unpack(partial)[1].count(axis)

@@ -24,6 +24,7 @@ from pinnpoint.workflow.refinement import roughness
 
 LAYERS = 10  # a cell at the boundary is at most so many times as wide as a layer there
 DEGREE, ROUGH = 8, 0.03  # a cell is cut while polynomials of this degree miss this share of what it must hold
+SMALLEST = {True: 1e-7, False: 1e-2}  # a cell's share of an axis, for ODEs and PDEs: a jump is rough at any size
 MOST_CELLS = {1: 128, 2: 16, 3: 8, 4: 4}  # by the number of coordinates
 
 Function = Callable[[Floats], Floats]  # of points, with a column for each of its values
@@ -97,6 +98,7 @@ def resolving(
             if cell.size[axis] > LAYERS * width and place in (cell.low[axis], cell.high[axis]):
                 return axis
         rough = np.max([roughness(function, region.intersect(cell), DEGREE, rng) for function in functions], axis=0)
+        rough *= cell.size > SMALLEST[model.is_ode] * region.size
         rough[0] *= not is_slab
         return int(rough.argmax()) if rough.max() > ROUGH else None
 
@@ -125,7 +127,7 @@ def _layers(
             slopes = [slope(equation, symbol(state, axis * k)).xreplace(still) for k in range(order + 1)]
             *lower, highest = np.abs(_known(unknowns, slopes)(face.sample(20, rng))).mean(axis=0)
             for k, size in enumerate(lower):
-                if size > 0 and highest > 0:
+                if 0 < size < np.inf and 0 < highest < np.inf:
                     yield index, face.low[index], (highest / size) ** (1 / (order - k))
 
 

@@ -18,7 +18,7 @@ from pinnpoint.workflow.forward.solved import Solved, Tolerance, difference, pro
 log = logging.getLogger(__name__)
 
 FINER = 3.0  # only a solution with so many times the defect shows another's error
-MARGIN = 3.0  # the error may fall so much less than the defect
+MARGIN = 4.0  # the error may fall so much less than the defect
 UNRELATED = 0.1  # solutions that differ by this say nothing of how the error falls
 UNBALANCED = 0.01  # a typical residual, against the equation's terms, at which it is not solved
 ENOUGH = BUDGET / 3  # the work after which a solution is taken if it is within the limit
@@ -51,7 +51,9 @@ def by_networks(unknowns: Unknowns, tolerance: Tolerance, rng: np.random.Generat
         if not least_gain * now.defect < last.defect or min(now.imbalance, last.imbalance) > UNBALANCED:
             break
     best, shortfall = min(reversed(passes[-2:]), key=lambda found: (found.error == np.inf, found.defect)), ""
-    if reached < end:
+    if not np.isfinite(best.defect) and len(slabs) == 1:
+        shortfall = "The problem has no finite value in part of the domain. Look for a division by zero."
+    elif reached < end:
         shortfall = (
             f"The solution could not be followed beyond {problem.model.coordinates[0]} = {reached:.6g}. "
             "It may blow up there, or need more work than is allowed."
@@ -75,10 +77,9 @@ def _measured(slabs: list[Slab], passes: list[Pass], trainer: SlabTrainer) -> Pa
         # Two passes may agree by chance, or because the second got nowhere.
         variation = difference(values, np.broadcast_to(values.mean(axis=0), values.shape))
         error = max(error, _local_error(slabs) * variation * (0.3 if coarser[-1].defect > FINER * defect else MARGIN))
-    log.info(
+    log.debug(
         "%d patches, step %d, work %.0f: defect %.1e, imbalance %.1e, error %.1e",
         *(len(solution.weights), trainer.steps, trainer.spent, defect, imbalance, error),
-        extra={"solution": solution},
     )
     return Pass(solution, defect, values, imbalance, error)
 

@@ -15,7 +15,7 @@ from pinnpoint.workflow.forward.classical import by_integration
 from pinnpoint.workflow.forward.solved import Solved, Tolerance
 
 # Relative errors, where the user names no tolerance.
-ODE_AIM, STEADY_AIM, EVOLVING_AIM = 1e-6, 1e-5, 2e-4
+ODE_AIM, STEADY_AIM, EVOLVING_AIM = 1e-6, 5e-6, 2e-4
 LIMIT = 1e-2  # a corner or a jump may put the aim out of reach
 
 
@@ -28,7 +28,6 @@ def solve_problem(problem: Problem, raw: bool, seed: int, progress: Progress) ->
         if problem.training.method == "auto" and not raw:
             solved = by_integration(unknowns, tolerance, progress)
         if solved is None:
-            progress("Loading JAX")
             from pinnpoint.networks.runtime import computing
             from pinnpoint.workflow.forward.passes import by_networks
 
