@@ -18,7 +18,7 @@ def _level(translator: Translator, line: Line, node: Node) -> sp.Expr:
     if node.data == "compare":
         sides, signs = node.children[::2], node.children[1::2]
         gaps = (
-            translator.level(line, *((left, right) if sign[0] in ">≥" else (right, left)))
+            translator.level(line, *((left, right) if str(sign)[0] in ">≥" else (right, left)))
             for left, sign, right in zip(sides, signs, sides[1:], strict=False)
         )
         return sp.Min(*gaps, evaluate=False)

@@ -94,7 +94,7 @@ class Carved(Box):
         if self.curve is not None:
             curve = around(self.curve)
             holds &= (curve >= 0).any(axis=0) & (curve <= 0).any(axis=0)
-        return holds
+        return np.asarray(holds)
 
     def _projected(self, points: Floats, curve: Level) -> Floats:
         """Newton's method takes each point to the curve, however small a hole it bounds."""

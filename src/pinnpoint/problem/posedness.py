@@ -88,7 +88,7 @@ def _missing_on_boundary(model: Model, experiment: Experiment) -> Iterator[str]:
         held = [(expression, face.contains(points)) for expression, face in sides]
         # A condition may tie several states, so only their total is counted.
         if np.mean(lacking := sum(needs.values()) > sum(here for _, here in held)) > 0.02:
-            point = np.flatnonzero(lacking)[lacking.sum() // 2]
+            point = np.flatnonzero(lacking)[np.count_nonzero(lacking) // 2]
             named = [unpack(p)[0] for e, here in held if here[point] for p in partials([e], model.states)[:1]]
             states = [s for s, need in needs.items() if need[point] > named.count(s)]
             article = "another" if set(states) & set(named) else "a"

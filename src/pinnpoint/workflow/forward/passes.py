@@ -42,12 +42,13 @@ def by_networks(unknowns: Unknowns, tolerance: Tolerance, rng: np.random.Generat
     while reached == end and passes[-1].error > tolerance.aim and not trainer.is_spent:
         last = passes[-1]
         trainer.doing = f"Refining: error {last.error:.0e}," if np.isfinite(last.error) else "Refining:"
-        target = last.defect * np.clip(0.6 * tolerance.aim / last.error, 0.1, 0.3)
+        # The first estimate rests on the coarse solution and is often far too high, so a short pass checks it.
+        target = last.defect * np.clip(0.6 * tolerance.aim / last.error, 0.3 if len(passes) == 2 else 0.1, 0.3)
         for index, slab in enumerate(slabs):
             slabs[index] = trainer.settle(slab, slabs[index - 1].solution if index else None, target)
         passes.append(now := _measured(slabs, passes, trainer))
         trainer.budget = ENOUGH if now.error <= tolerance.limit else BUDGET
-        least_gain = FINER if now.error <= tolerance.limit else 1.5
+        least_gain = 2.0 if now.error <= tolerance.limit else 1.5
         if not least_gain * now.defect < last.defect or min(now.imbalance, last.imbalance) > UNBALANCED:
             break
     best, shortfall = min(reversed(passes[-2:]), key=lambda found: (found.error == np.inf, found.defect)), ""
