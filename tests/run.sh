@@ -4,4 +4,4 @@ set -eu
 cd "$(dirname "$0")/.."
 python3 -m venv .venv
 .venv/bin/pip install --quiet --editable ".[dev]"
-exec .venv/bin/pytest "$@"
+exec .venv/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadfile "$@"

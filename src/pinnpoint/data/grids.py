@@ -67,7 +67,7 @@ def denoised(field: Floats, noise: float, lengths: Floats) -> tuple[Floats, floa
     waves = (np.pi * np.arange(n) / n * length for n, length in zip(field.shape, lengths, strict=True))
     roughness = sum(np.meshgrid(*(k.astype(np.float32) ** 2 for k in waves), indexing="ij", sparse=True)) ** 2
     # Stein's unbiased estimate of the error, with modes of like roughness pooled.
-    bins = (4 * np.log(roughness.ravel() + 1e-6) + 56).astype(int)
+    bins = (4 * np.log(np.ravel(roughness) + 1e-6) + 56).astype(int)
     counts, power = np.bincount(bins), np.bincount(bins, spectrum.ravel() ** 2)
     strengths = np.geomspace(1e-9, 10, 61)
     gains = 1 / (1 + strengths[:, None] * np.exp((np.arange(len(counts)) - 55.5) / 4))

@@ -31,7 +31,7 @@ class Kriging:
     def of(cls, stations: Floats, values: Floats) -> "Kriging":
         """The likeliest length for each snapshot. It is the same along all axes, or in proportion to their spans."""
         scores = ndtri((np.argsort(np.argsort(values)) + 0.5) / len(stations))
-        spans, fits = np.ptp(stations, axis=0), []
+        spans, fits = np.ptp(stations, axis=0), list[tuple[float, Floats, Floats]]()
         for shape in (np.full(len(spans), np.exp(np.log(spans).mean())), spans):
             lengths = np.geomspace(0.06, 3, 24)[:, None] * shape / len(stations) ** (1 / len(spans))
             deviances = []

@@ -56,7 +56,7 @@ def _terms(expression: sp.Expr) -> list[sp.Expr]:
 @lru_cache(maxsize=256)
 def _peeled(expression: sp.Expr, states: tuple[str, ...], fields: tuple[str, ...]) -> list[tuple[str, sp.Expr]] | None:
     """Take off the highest derivative as that of something lower, until none is left."""
-    found = []
+    found: list[tuple[str, sp.Expr]] = []
     for _ in range(MOST_PEELS):
         if not (derivatives := [p for p in partials([expression], states) if unpack(p)[1]]):
             return [*found, ("", expression)] if expression != 0 else found

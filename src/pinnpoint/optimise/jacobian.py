@@ -69,7 +69,7 @@ class Jacobian:
     def traces(self) -> Floats:
         """Of each patch's block of JᵀJ, roughly."""
         squares = [8 * float(np.sum(piece.matrix[::8] ** 2)) for piece in self.pieces]
-        return np.bincount([piece.patch for piece in self.pieces], squares)
+        return np.bincount([piece.patch for piece in self.pieces], squares).astype(float)
 
     def dot(self, step: Floats) -> Floats:
         """J v, for a vector or for several as columns."""

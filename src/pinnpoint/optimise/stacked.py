@@ -22,7 +22,8 @@ class StackedJacobian(Jacobian):
         return self._stack.dtype
 
     def traces(self) -> Floats:
-        return np.bincount(self._patches, np.asarray(jnp.sum(self._stack**2, axis=(1, 2))))[: self.patches]
+        squares = np.asarray(jnp.sum(self._stack**2, axis=(1, 2)))
+        return np.bincount(self._patches, squares)[: self.patches].astype(float)
 
     def _forward(self, local: Floats, into: Floats) -> None:
         parts = np.asarray(jnp.einsum("tnp,tp...->tn...", self._stack, local[self._patches % self.patches]))
