@@ -142,7 +142,7 @@ def energies(views):
 
 
 def energy_errors(table):
-    """In how many draws the learned energy is a bowl, like the true one, and how far its bottom is from the true one."""
+    """In how many draws the learned energy is a bowl, and how far its bottom is from the true steady state."""
     own = table[(table.model == "coexistence") & (table.window == "0-24")]
     determinant = own.a1 * own.b2 - own.a2 * own.b1
     offset = np.hypot((own.b2 - own.a2) / determinant - 10 / 11, (own.a1 - own.b1) / determinant - 40 / 33)

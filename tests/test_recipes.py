@@ -135,6 +135,13 @@ def test_the_traced_loss_is_the_collocation_loss(method):
     assert traced == pytest.approx(np.sum(objective.residual(networks.x) ** 2), rel=1e-12)
 
 
+def test_the_traced_loss_takes_a_patch_with_a_single_observation():
+    networks = started(method="fbpinn", optimiser="adam", cuts={"t": [3.95]}, overlap=1.01, layers=[3])
+    with jax.enable_x64(True):
+        traced = float(jax.jit(traced_loss(networks.objective(None)))(networks.x))
+    assert traced == pytest.approx(sum(costs(networks).values()), rel=1e-12)
+
+
 @pytest.mark.parametrize("descend", [lbfgs, lambda *arguments: adam(*arguments, 0.02)], ids=["lbfgs", "adam"])
 def test_descent_keeps_bounds_and_stops_at_the_loss_asked_for(descend):
     def loss(x):

@@ -59,7 +59,8 @@ def _jets(field: Field, stencil: Stencil) -> Callable[[Any], Any]:
     sites = np.array(
         [np.where(c < len(s.sites), p.sites, stencil.count) for (s, c), p in zip(parts, padded, strict=True)]
     )
-    patches, z, mixing = (np.array([getattr(share, key) for share in padded]) for key in ("patch", "z", "mixing"))
+    patches, z = np.array([share.patch for share in padded]), np.array([share.z for share in padded])
+    mixing = np.array(np.broadcast_arrays(*(share.mixing for share in padded)))
     is_value = np.eye(len(stencil.derivatives), 1)
 
     def part(weights: Any, z: Any, mixing: Any, gains: Any, offsets: Any) -> Any:

@@ -31,7 +31,7 @@ def adam(
     def step(carried: Any) -> Any:
         x, leaves, done, _ = carried
         value, gradient = jax.value_and_grad(loss)(x)
-        change, state = optimiser.update(gradient, tree.unflatten(leaves))
+        change, state = optimiser.update(gradient, jax.tree.unflatten(tree, leaves))
         goes_on = (value > stop) & jnp.isfinite(value + change.sum())
         return jnp.where(goes_on, jnp.clip(x + change, *bounds), x), jax.tree.leaves(state), done + goes_on, goes_on
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -91,9 +92,12 @@ class Follower(Trainer):
         unit, loss = np.ones(len(x)), traced_loss(objective)
         objective.shared(unit)[:] = 10 ** np.round(np.log10(objective.scale(x)))
         report(0, objective.residual(x))
-        arguments: Any = (lambda y: loss(y * unit), x / unit, bounds / unit, steps, training.stop)
-        arguments += (lambda done, y: report(done, objective.residual(y * unit)),)
-        y = descent.adam(*arguments, training.learning_rate) if name == "adam" else descent.lbfgs(*arguments)
+        descend: Any = partial(descent.adam, rate=training.learning_rate) if name == "adam" else descent.lbfgs
+
+        def scaled_report(done: int, y: Floats) -> None:
+            report(done, objective.residual(y * unit))
+
+        y = descend(lambda y: loss(y * unit), x / unit, bounds / unit, steps, training.stop, scaled_report)
         return np.clip(y * unit, *bounds)
 
     def _defect(self, networks: Networks) -> float:
