@@ -12,6 +12,8 @@ from pinnpoint.numerics import Floats
 
 MOST_POINTS = 1200
 MOST_WAVES = 300
+MANY = 50  # points, in which a real change is plain
+CHANCE = 12.0  # the deviance that the best of many curves may gain on pure noise
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,8 @@ def _fit(blank: Curve, times: Floats, values: Floats, band: float) -> tuple[floa
     variances = (np.sum(along**2 / gains, axis=1) + np.sum((centred - left @ along) ** 2)) / (len(values) - 1)
     deviances = (len(values) - 1) * np.log(variances) + np.log(gains).sum(axis=1)
     best = int(np.argmin(deviances))
+    if len(values) >= MANY and deviances[0] < deviances[best] + CHANCE:
+        best = 0  # level data, whose noise happens to look like ripples
     # Few points cannot tell a little noise from none, so report the most noise that is nearly as likely.
     noise = np.sqrt(variances[deviances < deviances[best] + 1].max())
     amplitudes = prior * (right.T @ (along * (1 - 1 / gains[best]) / np.maximum(singular, 1e-300)))

@@ -131,7 +131,9 @@ class Trainer:
         is_loose = can_raise and networks.physics_weight < firm
         firmer = replace(networks, physics_weight=RAISE * networks.physics_weight)
 
-        if is_loose and ((evidence.is_noisy and evidence.slack > 0.55) or evidence.physics_share < 0.003):
+        # An ODE can amplify a residual that looks small, so its physics is made firm wherever the networks allow.
+        has_room = evidence.slack > 0.55 or (problem.model.is_ode and evidence.defect < SOUND / 10)
+        if is_loose and ((evidence.is_noisy and has_room) or evidence.physics_share < 0.003):
             return firmer
         if is_precise and is_sound:
             wants_data = (
