@@ -22,7 +22,7 @@ from pinnpoint.threads import single_threaded_blas
 from pinnpoint.workflow.api import prepare
 from pinnpoint.workflow.starting import untrained
 
-STEPS = 4
+STEPS = 7
 
 
 def measure(nx: int, ny: int) -> dict[str, float]:

@@ -86,9 +86,7 @@ class Field:
         def in_numpy(own: Floats, z: Floats) -> Floats:
             return np.stack(np.broadcast_arrays(*self.perceptron.jet(np, own, z, stencil.derivatives).values()), axis=1)
 
-        kernel: Any = (
-            self.kernels.network_kernels(self.perceptron, stencil.derivatives)[0] if self.kernels else in_numpy
-        )
+        kernel = self._compiled(stencil, 0) or in_numpy
         if self.is_stacked:
             stack = np.asarray(kernel.stacked(TILE, weights[[s.patch for s in shares]], [s.z for s in shares]))
             outputs = [tile[: len(share.z)] for tile, share in zip(stack, shares, strict=False)]
@@ -111,14 +109,18 @@ class Field:
         def in_numpy(own: Floats, z: Floats, pull: Floats) -> Floats:
             return self.perceptron.gradients(own, z, dict(zip(stencil.derivatives, pull.swapaxes(0, 1), strict=True)))
 
-        kernel: Any = (
-            self.kernels.network_kernels(self.perceptron, stencil.derivatives)[1] if self.kernels else in_numpy
-        )
+        kernel = self._compiled(stencil, 1) or in_numpy
         if self.is_stacked:
             columns = [share.z for share in shares], [*map(pulled, shares)]
             stack = kernel.stacked(TILE, weights[[share.patch for share in shares]], *columns)
             return [(stack, index) for index in range(len(shares))]
         return self._each(lambda s: kernel(weights[s.patch], s.z.astype(weights.dtype), pulled(s)), shares)
+
+    def _compiled(self, stencil: Stencil, which: int) -> Any:
+        """Values alone are too little work to compile for, unless they must join a stack."""
+        if self.kernels and (len(stencil.derivatives) > 1 or self.is_stacked):
+            return self.kernels.network_kernels(self.perceptron, stencil.derivatives)[which]
+        return None
 
     def _each(self, work: Callable[[Share], Floats], shares: list[Share]) -> list[Floats]:
         is_large = self.kernels or sum(len(share.z) for share in shares) > WORTH_THREADS * len(shares)

@@ -98,7 +98,7 @@ class Objective:
 
     def jacobian(self, x: Floats, damping: float = 0.0) -> Jacobian:
         """In 32-bit floats, at twice the speed, where the damping would drown their rounding."""
-        if damping > 10 * SINGLE:
+        if damping > 1000 * SINGLE:  # a trace is seldom smaller
             rough = self._jacobian(x, damping)
             if rough.precision == np.float64 or damping > SINGLE * rough.traces().max():
                 return rough

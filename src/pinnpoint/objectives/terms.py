@@ -10,7 +10,7 @@ from pinnpoint.data.domain import Box
 from pinnpoint.model.calculus import partials, symbol, unpack
 from pinnpoint.model.model import Model
 from pinnpoint.networks.cover import Interface
-from pinnpoint.numerics import Floats
+from pinnpoint.numerics import Floats, cut
 from pinnpoint.objectives.collocation import NetworkSolution, Sites, Term
 from pinnpoint.objectives.objective import Block, Kind
 from pinnpoint.objectives.pointwise import OBSERVED
@@ -126,7 +126,11 @@ class Sampler:
         """One over each expression's size. Where the field is sharp its terms are large, and so may be their error."""
         scales, states = self.solution.unknowns.scales, self._model.states
         squares = np.tile([scales.variation(expression) ** 2 for expression in expressions], (len(sites.points), 1))
-        for column, expression in enumerate(expressions):
-            if terms := [t for t in sp.Add.make_args(expression) if any(unpack(p)[1] for p in partials([t], states))]:
-                squares[:, column] += np.mean(self.solution.evaluate(terms, sites.points, sites.owners) ** 2, axis=1)
+        terms = [
+            [t for t in sp.Add.make_args(e) if any(unpack(p)[1] for p in partials([t], states))] for e in expressions
+        ]
+        if any(terms):
+            values = self.solution.evaluate([t for own in terms for t in own], sites.points, sites.owners).T
+            for column, own in enumerate(cut(values, map(len, terms))):
+                squares[:, column] += np.sum(own**2, axis=0) / max(len(own), 1)
         return squares**-0.5

@@ -1,7 +1,8 @@
 """Block Cholesky factors of the damped normal equations.
 
-Patches couple only to their neighbours and are eliminated one by one, the least connected first. What is left at the
-end is the Schur complement in the shared unknowns. No matrix is larger than a block.
+Patches couple only to their neighbours and are eliminated one by one, the least connected first, and of those the one
+that couples the fewest others. What is left at the end is the Schur complement in the shared unknowns. No matrix is
+larger than a block.
 """
 
 from functools import lru_cache
@@ -44,10 +45,9 @@ class Factor:
 
         def update(pair: tuple[int, int]) -> Any:
             product = blocks[node, pair[0]].T @ blocks[node, pair[1]]
-            product *= -1
-            if pair in blocks:
-                product += blocks[pair]
-            return product
+            if isinstance(product, np.ndarray):
+                return np.subtract(blocks.get(pair, 0), product, out=product)
+            return blocks.get(pair, 0) - product
 
         pairs = [(i, j) for k, i in enumerate(later) for j in later[k:]]
         is_threaded = isinstance(pivot, np.ndarray) and len(pivot) > THREADED
@@ -113,9 +113,14 @@ def _elimination_order(links: tuple[tuple[int, int], ...], patches: int) -> list
         if i != j:
             neighbours[i].add(j)
             neighbours[j].add(i)
+
+    def fill(node: int) -> int:
+        return sum(len(neighbours[node] - neighbours[other]) for other in neighbours[node])
+
     turns = []
     while neighbours:
-        node = min(neighbours, key=lambda candidate: len(neighbours[candidate]))
+        least = min(map(len, neighbours.values()))
+        node = min((node for node, around in neighbours.items() if len(around) == least), key=fill)
         turns.append((node, around := neighbours.pop(node)))
         for other in around:
             neighbours[other] = (neighbours[other] | around) - {node, other}

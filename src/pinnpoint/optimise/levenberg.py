@@ -130,6 +130,7 @@ def step(problem: LeastSquares, now: Iterate) -> Iterate | None:
             damping *= max(0.2, 1 - (2 * min(gain, 1) - 1) ** 3)
             return Iterate(x, residual, max(damping, LEAST_DAMPING), now.steps + 1)
         damping, growth = damping * growth, growth * 2
+        del factor  # or two would be held at once
     return replace(now, settled=True)
 
 

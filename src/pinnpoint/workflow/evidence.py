@@ -20,7 +20,12 @@ class Output:
 
     size: float
     noise_error: Floats
-    own_error: Floats  # how far it moves with the physics weight, or moved in this stage
+    bias: Floats  # how far it moves with the physics weight
+    drift: Floats  # and how far it moved in this stage
+
+    @property
+    def own_error(self) -> Floats:
+        return np.maximum(self.bias, self.drift)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,9 +66,12 @@ class Evidence:
         available = sum(len(series) for s in self.fresh.networks.solutions for series in s.experiment.series)
         return available > sum(misfit.count for misfit in self.found.misfits.values())
 
-    def unsureness(self, precision: float) -> float:
+    def unsureness(self, precision: float, with_drift: bool = True) -> float:
         """The networks' own error over what is acceptable: a relative precision, or a part of the noise's effect."""
-        ratios = (out.own_error / np.maximum(precision * out.size, 0.6 * out.noise_error) for out in self.outputs)
+        ratios = (
+            (out.own_error if with_drift else out.bias) / np.maximum(precision * out.size, 0.6 * out.noise_error)
+            for out in self.outputs
+        )
         return max(map(rms, ratios), default=0.0)
 
     def __str__(self) -> str:
@@ -97,7 +105,7 @@ def weigh(before: Stage, fresh: Stage, found: Estimate) -> Evidence:
 
 def _output(found: Estimate, slopes: Floats, drift: Floats, size: float) -> Output:
     variances = np.maximum(np.sum(slopes @ found.statistical * slopes, axis=1), 0)
-    return Output(size, np.sqrt(variances), np.maximum(np.abs(slopes @ found.shifts[0]), np.abs(drift)))
+    return Output(size, np.sqrt(variances), np.abs(slopes @ found.shifts[0]), np.abs(drift))
 
 
 def interface_jump(networks: Networks, rng: np.random.Generator) -> float | None:

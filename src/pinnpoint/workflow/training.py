@@ -124,7 +124,8 @@ class Trainer:
         """The networks as they should enter the next stage, or None to stop."""
         networks, problem = evidence.fresh.networks, evidence.found.unknowns.problem
         is_sound = evidence.defect < SOUND
-        is_precise = evidence.unsureness(self.precision) <= 1 + (self.spent / PATIENCE) ** 2
+        allowed = 1 + (self.spent / PATIENCE) ** 2
+        is_precise = evidence.unsureness(self.precision) <= allowed
         firm = 30.0 if problem.model.is_ode else 3.0  # a weight at which the physics is as good as exact
         is_free = problem.training.physics_weight is None
         can_raise = is_free and RAISE * networks.physics_weight < min(0.99 * self._too_firm, 30 * firm)
@@ -140,7 +141,9 @@ class Trainer:
                 evidence.physics_share < 0.1 and networks.data_per_weight < ALL_DATA and evidence.has_spare_data
             )
             return replace(networks, data_per_weight=ALL_DATA) if wants_data else None
-        if evidence.is_falling:
+        # On noisy data, an answer that still moves but has little bias needs more steps, not more capacity.
+        is_settling = is_sound and evidence.is_noisy and evidence.unsureness(self.precision, False) <= allowed
+        if evidence.is_falling or (is_settling and not problem.model.is_ode):
             return networks
         # Where the networks' own residual dwarfs what noise adds, less weight is the cheapest cure for their bias.
         if is_free and is_sound and evidence.is_noisy and evidence.slack < 0.1 and networks.physics_weight >= firm:
