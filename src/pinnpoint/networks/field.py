@@ -17,7 +17,6 @@ from pinnpoint.threads import spread
 
 LARGEST_SHARE = 2048  # points; smaller shares keep all cores busy even with one patch
 TILE = 256  # points of a share, where patches are stacked
-WORTH_COMPILING = 2000  # weights in all patches
 WORTH_THREADS = 500  # points in a share; on fewer, NumPy's threads only wait for each other
 
 
@@ -72,8 +71,8 @@ class Field:
     @property
     def kernels(self) -> ModuleType | None:
         """JAX's compiled kernels, where they repay their cost: in training a large field. All else runs in NumPy."""
-        is_large = len(self.cover.domain.low) > 1 and len(self.cover) * self.perceptron.size >= WORTH_COMPILING
-        return import_module("pinnpoint.networks.kernels") if is_large and engage() else None
+        is_worth = len(self.cover.domain.low) > 1 and engage(len(self.cover) * self.perceptron.size)
+        return import_module("pinnpoint.networks.kernels") if is_worth else None
 
     @property
     def is_stacked(self) -> bool:

@@ -1,5 +1,6 @@
 """JAX's settings for as long as pinnpoint computes. The importing program's own are left as they were."""
 
+import math
 import platform
 import threading
 from collections.abc import Iterator
@@ -8,29 +9,29 @@ from contextvars import ContextVar
 from typing import Any
 
 MOST_BYTES = 64_000_000
+WORTH_COMPILING = 2000  # weights in all patches, over the tens of steps that a fit takes
 
-_waiting: ContextVar[list[ExitStack] | None] = ContextVar("waiting", default=None)
+_waiting: ContextVar[tuple[list[ExitStack], int] | None] = ContextVar("waiting", default=None)
 _lock, _users, _before = threading.Lock(), list[None](), dict[str, Any]()
 
 
 @contextmanager
-def computing() -> Iterator[None]:
-    """The stretch over which `engage` has effect. Small networks never call it, and so never wait for JAX to load."""
+def computing(worth_compiling: int = WORTH_COMPILING) -> Iterator[None]:
+    """The stretch over which `engage` has effect. Networks with fewer weights never wait for JAX to load."""
     with ExitStack() as stack:
-        stack.callback(_waiting.reset, _waiting.set([stack]))
+        stack.callback(_waiting.reset, _waiting.set(([stack], worth_compiling)))
         yield
 
 
-def engage() -> bool:
-    """Double precision, and the user's cache of compiled kernels unless the program has one of its own.
-
-    False outside `computing`.
-    """
-    if waiting := _waiting.get():
-        stack = waiting.pop()
+def engage(weights: float = math.inf) -> bool:
+    """Whether JAX is worth it for so many weights. If so, double precision and the cache are on from here."""
+    if (found := _waiting.get()) is None or weights < found[1]:
+        return False
+    if found[0]:
+        stack = found[0].pop()
         stack.enter_context(_cache())
         stack.enter_context(precision())
-    return waiting is not None
+    return True
 
 
 @contextmanager
@@ -44,6 +45,7 @@ def precision(is_double: bool = True) -> Iterator[None]:
 
 @contextmanager
 def _cache() -> Iterator[None]:
+    """The user's cache of compiled kernels, unless the program has one of its own."""
     import jax
 
     with _lock:

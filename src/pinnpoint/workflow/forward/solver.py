@@ -28,10 +28,11 @@ def solve_problem(problem: Problem, raw: bool, seed: int, progress: Progress) ->
         if problem.training.method == "auto" and not raw:
             solved = by_integration(unknowns, tolerance, progress)
         if solved is None:
-            from pinnpoint.networks.runtime import computing
+            from pinnpoint.networks.runtime import WORTH_COMPILING, computing
             from pinnpoint.workflow.forward.passes import by_networks
 
-            with computing():
+            # Marching takes hundreds of steps, which repay compiling even for a few patches.
+            with computing(WORTH_COMPILING // (4 if model.coordinates[0] == "t" else 1)):
                 solved = by_networks(unknowns, tolerance, np.random.default_rng(seed), progress)
         return _concluded(unknowns, solved, tolerance)
 
