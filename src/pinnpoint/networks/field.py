@@ -85,7 +85,7 @@ class Field:
         def in_numpy(own: Floats, z: Floats) -> Floats:
             return np.stack(np.broadcast_arrays(*self.perceptron.jet(np, own, z, stencil.derivatives).values()), axis=1)
 
-        kernel = self._compiled(stencil, 0) or in_numpy
+        kernel: Any = self._compiled(stencil, 0) or in_numpy
         if self.is_stacked:
             stack = np.asarray(kernel.stacked(TILE, weights[[s.patch for s in shares]], [s.z for s in shares]))
             outputs = [tile[: len(share.z)] for tile, share in zip(stack, shares, strict=False)]
@@ -108,7 +108,7 @@ class Field:
         def in_numpy(own: Floats, z: Floats, pull: Floats) -> Floats:
             return self.perceptron.gradients(own, z, dict(zip(stencil.derivatives, pull.swapaxes(0, 1), strict=True)))
 
-        kernel = self._compiled(stencil, 1) or in_numpy
+        kernel: Any = self._compiled(stencil, 1) or in_numpy
         if self.is_stacked:
             columns = [share.z for share in shares], [*map(pulled, shares)]
             stack = kernel.stacked(TILE, weights[[share.patch for share in shares]], *columns)
