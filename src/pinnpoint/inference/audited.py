@@ -8,23 +8,23 @@ import numpy as np
 from pinnpoint.inference.estimate import Estimate, invert
 from pinnpoint.inference.misfit import Misfit
 from pinnpoint.numerics import Floats
-from pinnpoint.objectives.gridded import Rows
+from pinnpoint.objectives.gridded import Audit, Rows
 from pinnpoint.objectives.objective import Objective
 from pinnpoint.optimise.levenberg import Iterate
 
 NO_WEIGHTS = np.zeros((0, 0))
 
 
-def unbiased(rows: Rows, shared: Floats) -> tuple[Floats, Floats, float]:
-    """The design, the residual less the part that would bias a fit, and the variance of a row.
+def unbiased(rows: Rows, shared: Floats) -> tuple[Floats, Floats, Audit]:
+    """The design, the residual less the part that would bias a fit, and the audit.
 
-    Rows overlap, so that variance is measured along the design, where it decides between formulas.
+    Rows overlap, so their variance is audited along the design, where it decides between formulas.
     """
     design = rows.jacobian(NO_WEIGHTS, shared, 0)[0]
     influence = invert(design, rows.unknowns.scale(shared))[0]
     audit = rows.audit(shared, np.linalg.qr(design)[0].T)
     residual = rows.residual(NO_WEIGHTS, shared) - audit.pull @ influence
-    return design, residual, float(np.diag(audit.covariance).mean())
+    return design, residual, audit
 
 
 def audited(rows: Rows, optimum: Floats, misfits: Mapping[str, Misfit], errors: Floats) -> tuple[Estimate, float]:

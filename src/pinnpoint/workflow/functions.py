@@ -37,7 +37,7 @@ def find_functions(job: Job) -> tuple[Fitted, Discovery]:
 
 
 def _from_networks(job: Job, proposer: Proposer, trainer: "Trainer", trained: "Trained") -> tuple[Fitted, Discovery]:
-    from pinnpoint.workflow.retraining import ByTraining  # it loads JAX
+    from pinnpoint.workflow.retraining import ByTraining  # a classical fit need not load the networks
 
     model, start = job.unknowns.problem.model, None
     by_training = ByTraining(trained.networks.unknowns, trained, trainer, proposer)

@@ -16,7 +16,7 @@ SAMPLES = 300
 
 
 def regressed(job: Job) -> Result:
-    from pinnpoint.workflow.starting import arguments_of  # it loads JAX
+    from pinnpoint.workflow.starting import arguments_of  # a classical fit need not load the networks
 
     problem = job.unknowns.problem
     with job.networks(is_last_word=True) as (_, trained):

@@ -142,12 +142,11 @@ class ByRows:
         widened, x = with_polynomials(self.free, constants, about, samples)
         rows = self.form.rows(widened)
         assert rows is not None  # polynomials were fitted before
-        design, residual, variance = unbiased(rows, x)
+        design, residual, audit = unbiased(rows, x)
         few = triangle(np.column_stack([design, residual]))
         surrogate, cost = through_polynomials(self.free, constants, about, samples, few[:, :-1], few[:, -1])
-        audit = rows.audit(x, np.zeros((0, len(residual))))
         unexplained = max(cost - 1.2 * audit.expected, 0) + float(audit.doubt @ audit.doubt)
-        count = self.form.grid.values.size
+        count, variance = self.form.grid.values.size, float(np.diag(audit.covariance).mean())
         return Linearised(surrogate, cost, Criterion(count, count * variance, unexplained), about)
 
     @cached_property

@@ -86,11 +86,10 @@ def resolving(
     sampled = np.nan_to_num(forcing(region.sample(500, rng)), posinf=0, neginf=0)
     spread = sampled.std(axis=0) + 1e-6 * np.abs(sampled).max(axis=0) + 1e-300
     functions: list[Function] = [lambda points: forcing(points) / spread]
-    is_slab = is_initial_value_problem(model, unknowns.problem.experiments[0]) and not model.is_ode
+    is_marched = is_initial_value_problem(model, unknowns.problem.experiments[0])
+    is_slab = is_marched and not model.is_ode
     functions += [_start(unknowns, region, span, earlier)] if is_slab else []
-    layers = (
-        [] if is_initial_value_problem(model, unknowns.problem.experiments[0]) else list(_layers(unknowns, still, rng))
-    )
+    layers = [] if is_marched else list(_layers(unknowns, still, rng))
 
     @cache
     def cut(cell: Box) -> int | None:
