@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 from scipy.integrate import solve_ivp
 
-from pinnpoint.problem.scales import find_scales
-from pinnpoint.workflow.api import prepare
-from pinnpoint.workflow.starting import untrained
+from pinnpoint.api.fitting import prepare
+from pinnpoint.networks.starting import untrained
+from pinnpoint.survey.scales import find_scales
 
 
 def simulate(rates, start, times):

@@ -11,12 +11,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
+from pinnpoint.api.fitting import prepare
 from pinnpoint.data import arrays
 from pinnpoint.data.source import Scope, open_source
 from pinnpoint.errors import InputError
-from pinnpoint.problem.scales import find_scales
-from pinnpoint.workflow.api import prepare
-from pinnpoint.workflow.layout import lay_out
+from pinnpoint.networks.layout import lay_out
+from pinnpoint.survey.scales import find_scales
 
 HEAT = "u_t = D*u_xx"
 T, X = np.arange(90.0), np.arange(200.0)

@@ -16,9 +16,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import pinnpoint
+from pinnpoint.api.fitting import prepare
 from pinnpoint.data.source import open_source
 from pinnpoint.errors import InputError
-from pinnpoint.workflow.api import prepare
 
 GROWTH, HEAT = "N_t = r*N*(1 - N/K)", "u_t = D*u_xx"
 TIMES = np.arange(0, 10, 0.5)

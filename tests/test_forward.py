@@ -13,10 +13,10 @@ from typer.testing import CliRunner
 import pinnpoint
 from pinnpoint.cli.app import app
 from pinnpoint.errors import InputError
-from pinnpoint.objectives import lines
+from pinnpoint.integrators import lines
+from pinnpoint.methods.collocation.forward import coarse
 from pinnpoint.problem.forward import assemble_forward
 from pinnpoint.problem.spec import check
-from pinnpoint.workflow.forward import coarse
 
 LINE, STRIP, SQUARE = {"x": [0, 1]}, {"t": [0, 1], "x": [0, 1]}, {"x": [-1, 1], "y": [-1, 1]}
 HOLE, ELL = SQUARE | {"inside": "x^2 + y^2 > 0.09"}, SQUARE | {"inside": "x < 0 or y < 0"}
@@ -100,7 +100,7 @@ def test_auto_integrates_where_it_can(monkeypatch):
 
 
 def test_a_problem_with_no_solution_has_not_converged(monkeypatch):
-    monkeypatch.setattr("pinnpoint.workflow.forward.slabs.MOST_WEIGHTS", 800)
+    monkeypatch.setattr("pinnpoint.methods.collocation.forward.slabs.MOST_WEIGHTS", 800)
     solution = pinnpoint.solve("u_xx = -4*exp(u)", conditions="u(boundary) = 0", domain=LINE)
     assert (solution.status, solution.error) == ("not_converged", None) and "no solution" in solution.message
 

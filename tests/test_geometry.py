@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import pinnpoint
+from pinnpoint.api.fitting import prepare
 from pinnpoint.errors import InputError
 from pinnpoint.model.calculus import symbol
 from pinnpoint.model.compiler import compile_expressions
-from pinnpoint.workflow.api import prepare
 
 SQUARE = {"x": [-1, 1], "y": [-1, 1]}
 HOLE, ELL = "x^2 + y^2 > 0.09", "x < 0 or y < 0"

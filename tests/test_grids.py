@@ -7,16 +7,16 @@ from helpers import noisy, values_of
 from scipy import fft
 
 import pinnpoint
-from pinnpoint.data.grids import Grid, white_noise
+from pinnpoint.api.fitting import prepare
 from pinnpoint.data.observations import Series
+from pinnpoint.engine.job import Job
 from pinnpoint.examples.simulate import solve_periodic
+from pinnpoint.methods.gridded.shortcut import by_shortcut
 from pinnpoint.model.by_parts import by_parts
 from pinnpoint.model.calculus import differentiate
-from pinnpoint.objectives.unknowns import Unknowns
-from pinnpoint.problem.scales import find_scales
-from pinnpoint.workflow.api import prepare
-from pinnpoint.workflow.job import Job
-from pinnpoint.workflow.shortcut import by_shortcut
+from pinnpoint.objective.unknowns import Unknowns
+from pinnpoint.survey.grids import Grid, white_noise
+from pinnpoint.survey.scales import find_scales
 
 T, X = np.linspace(0, 4, 161), np.linspace(0, 300, 1500, endpoint=False)
 RING = {"conditions": ["periodic(x)"], "domain": {"x": [0, 300]}}
@@ -101,7 +101,7 @@ def test_a_dense_clean_field_gives_its_formula_with_no_networks(bistable):
 
 
 def test_noise_does_not_bias_the_weak_form_and_its_errors_are_honest(bistable, monkeypatch):
-    monkeypatch.setattr("pinnpoint.workflow.shortcut.PRECISION", 1.0)
+    monkeypatch.setattr("pinnpoint.methods.gridded.shortcut.PRECISION", 1.0)
     scores = []
     for seed in range(12):
         data = {"t": T, "x": X, "u": noisy(bistable, 0.3, seed)}

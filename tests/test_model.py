@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from pinnpoint.errors import InputError
 from pinnpoint.model.calculus import spell, symbol
-from pinnpoint.model.compiler import compile_expressions, slope
+from pinnpoint.model.compiler import compile_expressions, partial_derivative
 from pinnpoint.model.grammar import parse, parse_all
 from pinnpoint.model.model import Parameter
 from pinnpoint.model.names import classify
@@ -94,7 +94,9 @@ def test_unknown_functions_and_fluxes():
 @pytest.mark.parametrize(("text", "value", "rate"), [("abs(u/a - 3)", 1, -2), ("u*sign(log(u) - a)", -1, -1)])
 def test_kinks_and_jumps_have_real_slopes(text, value, rate):
     expression, at = read(f"u_t = q ; q = {text}").quantities["q"].expression, {"u": 1.0, "a": 0.5}
-    assert (evaluate(expression, at), evaluate(slope(expression, symbol("u")), at)) == pytest.approx((value, rate))
+    assert (evaluate(expression, at), evaluate(partial_derivative(expression, symbol("u")), at)) == pytest.approx(
+        (value, rate)
+    )
 
 
 def test_places():

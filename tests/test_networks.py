@@ -8,13 +8,13 @@ from helpers import random_networks
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pinnpoint.bases import jets
+from pinnpoint.bases.perceptron import Perceptron
 from pinnpoint.data.domain import Box
 from pinnpoint.model.calculus import symbol
-from pinnpoint.networks import jets
 from pinnpoint.networks.cover import Cover
-from pinnpoint.networks.perceptron import Perceptron
-from pinnpoint.objectives.collocation import Collocation
-from pinnpoint.objectives.terms import Sampler, continuous_across
+from pinnpoint.networks.residuals import Collocation
+from pinnpoint.networks.sampling import Sampler, continuous_across
 
 SEEDED = settings(max_examples=40, derandomize=True, deadline=None)
 

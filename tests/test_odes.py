@@ -119,7 +119,7 @@ def test_experiments_share_some_parameters_and_own_others():
 
 @pytest.mark.parametrize("patience", [np.inf, 0], ids=["one process", "with a worker"])
 def test_one_bad_group_does_not_stop_the_rest(patience, monkeypatch):
-    monkeypatch.setattr("pinnpoint.workflow.running.WORTH_WORKERS", patience)
+    monkeypatch.setattr("pinnpoint.engine.running.WORTH_WORKERS", patience)
     table = runs({"a": 0.6, "b": 1.1, "empty": np.nan, "c": 0.9})
     result = pinnpoint.fit(GROWTH, table, each="run")
     assert [group.status for group in result.groups] == ["ok", "ok", "not_converged", "ok"]

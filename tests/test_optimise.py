@@ -6,8 +6,8 @@ import pytest
 from helpers import random_networks
 
 from pinnpoint.networks import field, kernels
+from pinnpoint.networks import residuals as collocation
 from pinnpoint.networks.runtime import precision
-from pinnpoint.objectives import collocation
 from pinnpoint.optimise.cholesky import Factor
 from pinnpoint.optimise.jacobian import Jacobian
 from pinnpoint.optimise.levenberg import minimise

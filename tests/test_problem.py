@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import pinnpoint
+from pinnpoint.api.fitting import prepare
 from pinnpoint.errors import InputError
-from pinnpoint.workflow.api import prepare
 
 T = np.arange(6.0)
 DECAY = {"t": T, "u": 2 * np.exp(-0.3 * T)}

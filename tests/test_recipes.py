@@ -7,17 +7,17 @@ import sympy as sp
 from helpers import heat, random_networks, simulate, values_of
 
 import pinnpoint
+from pinnpoint.api.fitting import prepare
+from pinnpoint.bases.functions import FunctionNetwork
 from pinnpoint.formulas.regression import regress
+from pinnpoint.methods.collocation.recipe import Follower
 from pinnpoint.model.calculus import symbol
-from pinnpoint.networks.functions import FunctionNetwork
-from pinnpoint.objectives.prescription import Prescription
-from pinnpoint.objectives.tracing import traced_loss
+from pinnpoint.networks.prescription import Prescription
+from pinnpoint.networks.starting import glorot, untrained
+from pinnpoint.networks.tracing import traced_loss
 from pinnpoint.optimise.descent import adam, lbfgs
-from pinnpoint.problem.scales import find_scales
 from pinnpoint.problem.settings import Search
-from pinnpoint.workflow.api import prepare
-from pinnpoint.workflow.recipe import Follower
-from pinnpoint.workflow.starting import glorot, untrained
+from pinnpoint.survey.scales import find_scales
 
 TIMES = np.linspace(0, 4, 41)
 DECAY = {"t": TIMES, "u": 2 * np.exp(-0.7 * TIMES)}

@@ -14,13 +14,13 @@ from unittest.mock import patch
 
 import numpy as np
 
+from pinnpoint.api.fitting import prepare
 from pinnpoint.networks.runtime import computing
+from pinnpoint.networks.starting import untrained
 from pinnpoint.optimise import levenberg
 from pinnpoint.optimise.cholesky import Factor
-from pinnpoint.problem.scales import find_scales
+from pinnpoint.survey.scales import find_scales
 from pinnpoint.threads import single_threaded_blas
-from pinnpoint.workflow.api import prepare
-from pinnpoint.workflow.starting import untrained
 
 STEPS = 7
 

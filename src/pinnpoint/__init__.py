@@ -7,13 +7,13 @@ from pinnpoint.errors import InputError
 
 if TYPE_CHECKING:
     from pinnpoint import diagnostics
+    from pinnpoint.api.fitting import fit
+    from pinnpoint.api.solving import solve
+    from pinnpoint.api.sweeping import ensemble, sweep
     from pinnpoint.results.ensemble import Ensemble
     from pinnpoint.results.result import Result
     from pinnpoint.results.saved.folder import load
     from pinnpoint.results.solution import Solution
-    from pinnpoint.workflow.api import fit
-    from pinnpoint.workflow.forward.api import solve
-    from pinnpoint.workflow.sweeping import ensemble, sweep
 
 __all__ = ["Ensemble", "InputError", "Result", "Solution", "diagnostics", "ensemble", "fit", "load", "solve", "sweep"]
 
@@ -22,11 +22,11 @@ _HOMES = {
     "Ensemble": "results.ensemble",
     "Result": "results.result",
     "Solution": "results.solution",
-    "ensemble": "workflow.sweeping",
-    "fit": "workflow.api",
+    "ensemble": "api.sweeping",
+    "fit": "api.fitting",
     "load": "results.saved.folder",
-    "solve": "workflow.forward.api",
-    "sweep": "workflow.sweeping",
+    "solve": "api.solving",
+    "sweep": "api.sweeping",
 }
 
 

@@ -11,6 +11,7 @@ class InputError(ValueError):
 def suggest(name: str, known: Iterable[str], noun: str = "names") -> str:
     """A sentence that offers the nearest known name, or lists them when none is near."""
     by_lower = {option.lower(): option for option in known}
-    if nearest := get_close_matches(name.lower(), by_lower, n=1):
+    nearest = get_close_matches(name.lower(), by_lower, n=1)
+    if nearest:
         return f"Did you mean '{by_lower[nearest[0]]}'?"
     return f"The {noun} are: {', '.join(list(by_lower.values())[:30]) or 'none'}."

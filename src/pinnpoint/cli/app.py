@@ -63,8 +63,8 @@ def fit(
             raise InputError("-c and --column go with -e. Put conditions and columns in the problem file.")
         if equation and not data:
             raise InputError("Name the data file with --data.")
+        from pinnpoint.api.fitting import request, run
         from pinnpoint.results.saved.folder import claim
-        from pinnpoint.workflow.api import request, run
 
         keys = {"conditions": condition or None, "columns": _columns(column), "sheet": sheet, "method": method}
         wanted = request(problem or equation or [], data, raw=raw, seed=seed, **keys)

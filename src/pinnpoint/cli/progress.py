@@ -11,7 +11,8 @@ def progress_bar() -> Iterator[Callable[[str], None]]:
         phases: set[str] = set()
 
         def log(text: str) -> None:
-            if (phase := text.partition(":")[0]) not in phases:
+            phase = text.partition(":")[0]
+            if phase not in phases:
                 phases.add(phase)
                 print(phase, file=sys.stderr, flush=True)
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from pinnpoint.api.keywords import merged_keys
 from pinnpoint.cli.progress import progress_bar
 from pinnpoint.errors import InputError
 from pinnpoint.files import write_atomically
@@ -14,7 +15,6 @@ from pinnpoint.numerics import Floats
 from pinnpoint.problem.forward import assemble_forward
 from pinnpoint.problem.problem import Problem
 from pinnpoint.problem.spec import check
-from pinnpoint.workflow.keywords import merged_keys
 
 if TYPE_CHECKING:
     from pinnpoint.results.solution import Solution
@@ -25,7 +25,7 @@ def solve_to_file(path: Path, at: Path, out: Path, method: str | None, raw: bool
     problem, points = assemble_forward(spec, at)
     assert points is not None
     _check_destination(out, [path, at, *[spec.data.file] * isinstance(spec.data.file, Path)])
-    from pinnpoint.workflow.forward.solver import solve_problem
+    from pinnpoint.engine.solver import solve_problem
 
     with progress_bar() as progress:
         solution = solve_problem(problem, raw, seed, progress)
@@ -53,7 +53,8 @@ def _table(problem: Problem, solution: "Solution", points: Floats) -> bytes:
     """Points beyond where the solution could be followed have empty cells."""
     from pinnpoint.results.exports import as_csv
 
-    model, reached = problem.model, solution.domain.contains(points)
+    model = problem.model
+    reached = solution.domain.contains(points)
     table = dict(zip(model.coordinates, points.T, strict=True))
     found = solution.predict(**{axis: column[reached] for axis, column in table.items()}) if reached.any() else {}
     for name in model.quantities:

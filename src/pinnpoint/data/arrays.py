@@ -117,11 +117,15 @@ def _in_part(
     indices = inside = [inside_of(found, scope.domain.get(axis)) for axis, found in nodes.items()]
     if not scope.whole and math.prod(map(len, inside)) > most:
         indices = choose_block(nodes, inside, probe, scope, most)
-    if (part := within(indices)).size == whole.size:
+    part = within(indices)
+    if part.size == whole.size:
         return rows(whole)
-    spans, block, ends = {}, {}, []
+    spans = {}
+    block = {}
+    ends = []
     for (axis, found), read, allowed in zip(nodes.items(), indices, inside, strict=True):
-        low, high = float(np.nanmin(found[read])), float(np.nanmax(found[read]))
+        low = float(np.nanmin(found[read]))
+        high = float(np.nanmax(found[read]))
         spans[axis] = float(np.nanmin(found)), float(np.nanmax(found))
         block[axis] = low if read.start > allowed.start else -np.inf, high if read.stop < allowed.stop else np.inf
         ends.append(f"{axis} = {low:g} to {high:g}")

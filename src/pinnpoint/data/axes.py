@@ -71,7 +71,8 @@ def _from_lengths(
 
 
 def _stated(shapes: Mapping[str, Shape], order: Sequence[str], widest: str, label: str) -> Spans:
-    names, shape = [name for name in order if shapes[name]], shapes[widest]
+    names = [name for name in order if shapes[name]]
+    shape = shapes[widest]
     if len(set(names)) < len(names):
         raise InputError(f"`axes` names an axis twice: {', '.join(order)}.")
     if len(names) != len(shape):

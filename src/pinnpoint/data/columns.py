@@ -79,7 +79,8 @@ def select_rows(
     positions = {axis: as_coordinate(columns[name], axis, notes) for axis, name in coordinates.items()}
     numbers = {name: as_numbers(columns[name]) for name in values}
     for name, found in numbers.items():
-        if gaps := np.count_nonzero(np.isnan(found)):
+        gaps = np.count_nonzero(np.isnan(found))
+        if gaps:
             notes.append(f"'{name}' is missing in {gaps:,} of the {found.size:,} rows of {label}")
     return Selection(positions, numbers, lines, tuple(notes), {name: _labels(columns[name]) for name in labels})
 
@@ -105,13 +106,15 @@ def as_numbers(column: Column) -> Floats:
             raise column.refuse(imaginary.argmax(), "is complex. Give the real and imaginary parts as two arrays.")
         cells = cells.real
     numbers = _parse(column) if cells.dtype.kind == "O" else cells.astype(np.float64)
-    if (infinite := np.isinf(numbers)).any():
+    infinite = np.isinf(numbers)
+    if infinite.any():
         raise column.refuse(infinite.argmax(), "is not finite. Correct it, or mark it as missing with NaN.")
     return numbers
 
 
 def _parse(column: Column) -> Floats:
-    cells, text = column.cells, "".join(column.cells.tolist())
+    cells = column.cells
+    text = "".join(column.cells.tolist())
     if "," in text or column.decimal_comma:
         _check_decimal_marks(column)
         cells = np.array([cell.replace(",", ".") for cell in cells], dtype=object)
@@ -141,7 +144,8 @@ def _check_decimal_marks(column: Column) -> None:
     def holding(mark: str) -> Iterator[int]:
         return (index for index, cell in enumerate(cells) if mark in cell and NUMBER.fullmatch(cell.strip()))
 
-    comma, point = next(holding(","), None), next(holding("."), None)
+    comma = next(holding(","), None)
+    point = next(holding("."), None)
     advice = "Use one decimal mark throughout, and no thousands separators."
     if comma is not None and point is not None:
         usual, odd = sorted([comma, point])
@@ -210,7 +214,8 @@ def _dates(column: Column) -> NDArray[np.datetime64]:
 def _elapsed(column: Column) -> NDArray[np.timedelta64]:
     seconds = np.full(column.cells.size, np.nan)
     for row, cell in enumerate(column.cells):
-        if match := _ELAPSED.fullmatch(cell.strip()):
+        match = _ELAPSED.fullmatch(cell.strip())
+        if match:
             seconds[row] = (3600 * int(match[2]) + 60 * int(match[3]) + float(match[4])) * (-1 if match[1] else 1)
         elif not _is_missing(cell):
             raise column.refuse(row, "is not a time, as the cells above it are. Write it as H:MM:SS.")

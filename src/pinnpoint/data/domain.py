@@ -67,3 +67,13 @@ class Box:
         steps[open_axes] = ratio ** -np.arange(1.0, open_axes.size + 1)
         even = (rng.random(len(steps)) + np.arange(count)[:, None] * steps) % 1
         return self.low + self.size * ((1 - crowding) * even + crowding * np.sin(np.pi / 2 * even) ** 2)
+
+
+def spacing(points: Floats, domain: Box) -> Floats:
+    """The typical gap between neighbours along each axis, for grids, scattered points and mixtures of the two."""
+    levels = np.array([len(np.unique(column[:: 1 + len(points) // 100_003])) for column in points.T], float)
+    remaining = float(len(points))
+    for rank, axis in enumerate(np.argsort(levels)):
+        levels[axis] = max(1, min(levels[axis], remaining ** (1 / (len(levels) - rank))))
+        remaining /= levels[axis]
+    return np.where(levels > 1, np.ptp(points, axis=0), domain.size) / np.maximum(levels - 1, 1)

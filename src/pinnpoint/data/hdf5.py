@@ -63,7 +63,8 @@ def _datasets(file: Any) -> Iterator[tuple[str, Any]]:
     names: list[str] = []
     file.visit(names.append)
     for name in names:
-        is_array = isinstance(dataset := file[name], h5py.Dataset) and dataset.shape is not None
+        dataset = file[name]
+        is_array = isinstance(dataset, h5py.Dataset) and dataset.shape is not None
         # NetCDF keeps an empty dataset for a dimension that has no coordinate.
         if is_array and not str(_attribute(dataset, "NAME")).startswith("This is a netCDF dimension"):
             yield name, dataset

@@ -155,7 +155,8 @@ def _starts(rows: Sequence[Row], comments: Iterable[Row], width: int) -> Iterato
 
 
 def _rows(lines: Sequence[str], delimiter: str) -> list[Row]:
-    rows, previous = [], 0
+    rows = []
+    previous = 0
     with suppress(csv.Error):  # an endless quote under the wrong delimiter; under the right one, reading reports it
         for end, cells in split(lines, delimiter):
             rows.append(Row(previous + 1, [cell.strip() for cell in cells]))
@@ -166,7 +167,8 @@ def _rows(lines: Sequence[str], delimiter: str) -> list[Row]:
 def _comments(lines: Sequence[str], first: Row, delimiter: str) -> Iterator[Row]:
     """The comments above the first row, since `numpy.savetxt` writes its header as one."""
     for number, line in enumerate(lines[: first.line - 1], 1):
-        if marker := _COMMENT.match(line):
+        marker = _COMMENT.match(line)
+        if marker:
             for row in _rows([line[marker.end() :]], delimiter):
                 yield Row(number, row.cells, commented=True)
 

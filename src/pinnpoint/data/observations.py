@@ -53,7 +53,8 @@ class Profile:
             lower = tuple(n - (i == axis) for i, n in enumerate(orders))
             bounds = np.full((2, len(orders)), [[-np.inf], [np.inf]])
             bounds[:, self.axes] = self.nodes.min(axis=0), self.nodes.max(axis=0)
-            ahead, behind = np.clip(points + step, *bounds), np.clip(points - step, *bounds)
+            ahead = np.clip(points + step, *bounds)
+            behind = np.clip(points - step, *bounds)
             return (self.at(ahead, lower) - self.at(behind, lower)) / np.maximum((ahead - behind)[:, axis], step[axis])
         if len(self.axes) == 1:
             return np.interp(points[:, self.axes[0]], self.nodes[:, 0], self.values)

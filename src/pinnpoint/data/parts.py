@@ -32,7 +32,8 @@ class Part:
         """Only some of the present places along the named vectors."""
         picks = dict(self.picks)
         for name, places in kept.items():
-            old = picks[axis := self.spans[name][0]]
+            axis = self.spans[name][0]
+            old = picks[axis]
             if isinstance(places, range):
                 picks[axis] = old[places.start : places.stop : places.step]
             else:
@@ -56,7 +57,9 @@ class Part:
         """With rows that rise along these vectors, the last fastest. That spares the fit a sort."""
         picks = dict(self.picks)
         for name in vectors:
-            values, pick = self.cells(name).cells, picks.pop(axis := self.spans[name][0])
+            values = self.cells(name).cells
+            axis = self.spans[name][0]
+            pick = picks.pop(axis)
             picks[axis] = pick[::-1] if values[0] > values[-1] else pick
         return replace(self, picks=picks)
 
@@ -65,7 +68,9 @@ class Part:
         return replace(self, picks={axis: self.picks[axis] for axis in self.spans[name]}).column(name)
 
     def column(self, name: str) -> Column:
-        span, axes, shape = self.spans[name], list(self.picks), [len(pick) for pick in self.picks.values()]
+        span = self.spans[name]
+        axes = list(self.picks)
+        shape = [len(pick) for pick in self.picks.values()]
 
         def place(row: int) -> str:
             at = dict(zip(axes, map(int, np.unravel_index(row, shape)), strict=True))

@@ -91,7 +91,8 @@ def open_source(data: object, hints: Collection[str], sheet: Key | None = None) 
     if path:
         return _open_file(path, hints, sheet)
     # Whoever holds a DataFrame has imported pandas; nobody else should wait for it.
-    if (pandas := sys.modules.get("pandas")) and isinstance(data, pandas.DataFrame):
+    pandas = sys.modules.get("pandas")
+    if pandas and isinstance(data, pandas.DataFrame):
         return tables.from_frame(data, "the DataFrame")
     if hasattr(data, "data_vars"):
         return arrays.Arrays("the Dataset", stored.from_dataset(data))

@@ -103,7 +103,8 @@ def not_plain(path: Path, name: str) -> InputError:
 
 
 def unit_of(attributes: Mapping[str, Any]) -> str:
-    return unit if isinstance(unit := attributes.get("units"), str) else ""
+    unit = attributes.get("units")
+    return unit if isinstance(unit, str) else ""
 
 
 def _whole(shape: Shape, load: Callable[[], NDArray[Any]], subject: str, itemsize: int = 8) -> Stored:

@@ -88,12 +88,16 @@ def from_lines(
     width = max(header.width, min(layout.width, len(header.cells))) if header else layout.width
     cells: Callable[[int], NDArray[Any]]
     numbers: Ints
-    if bulk := Bulk.of(lines[layout.first.line - 1 : len(lines) - (not lines[-1])], layout.delimiter, width):
+    bulk = Bulk.of(lines[layout.first.line - 1 : len(lines) - (not lines[-1])], layout.delimiter, width)
+    if bulk:
         head = np.column_stack([bulk.text(index, HEAD) for index in range(width)])
-        cells, numbers, notes = bulk.text, np.arange(layout.first.line, len(lines) + bool(lines[-1])), list[str]()
+        cells = bulk.text
+        numbers = np.arange(layout.first.line, len(lines) + bool(lines[-1]))
+        notes = list[str]()
     else:
         matrix, numbers, notes = _body(lines, layout, width, label)
-        cells, head = matrix.T.__getitem__, matrix[:HEAD]
+        cells = matrix.T.__getitem__
+        head = matrix[:HEAD]
     decimal_comma = _uses_decimal_comma(head, layout.delimiter)
     if decimal_comma:
         notes.append(f"commas in the numbers of {label} are read as decimal marks")
@@ -153,7 +157,8 @@ def _lines(content: bytes, label: str) -> list[str]:
         byte = error.object[error.start]
         raise InputError(f"{label}, line {line}: byte 0x{byte:02x} is not UTF-8 text. {advice}") from None
     text = text.replace("\r\n", "\n").replace("\r", "\n")
-    if (index := text.find("\0")) >= 0:
+    index = text.find("\0")
+    if index >= 0:
         line = text.count("\n", 0, index) + 1
         raise InputError(f"{label}, line {line}: a zero byte shows that this is binary or UTF-16. {advice}")
     if not text.strip():
@@ -166,10 +171,12 @@ def _body(lines: list[str], layout: Layout, width: int, label: str) -> tuple[NDA
     least = layout.header.width if layout.header else width
     offset = line = layout.first.line - 1
     flat: list[str] = []  # a million small lists would keep the garbage collector busy
-    numbers, comments = [], []
+    numbers = []
+    comments = []
     try:
         for end, cells in split(lines[offset:], layout.delimiter):
-            start, line = line + 1, offset + end
+            start = line + 1
+            line = offset + end
             if line > start and _swallows_rows(lines[start:line], layout):
                 raise InputError(f"{label}, line {start}: a quote is left open, and takes in the rows below it.")
             if not (cells and (cells[0].strip() or "".join(cells).strip())):

@@ -28,7 +28,8 @@ def error_over_time(
     """The error of each quantity at each value of the first coordinate, taken over the others."""
     if norm not in NORMS:
         raise InputError(f"There is no norm named '{norm}'. {suggest(norm, NORMS, 'norms')}")
-    predictor, errors = result._solved(), {}
+    predictor = result._solved()
+    errors = {}
     compared = references(predictor, reference, quantity, where)
     times, slices = time_slices([series.points for series in compared])
     for series, own in zip(compared, slices, strict=True):
@@ -44,7 +45,8 @@ def error_map(
 ) -> Map:
     """The fit less the reference, over two coordinates. `relative` divides by the reference's root mean square."""
     predictor = result._solved()
-    series, names = references(predictor, reference, quantity, where)[0], predictor.model.coordinates
+    series = references(predictor, reference, quantity, where)[0]
+    names = predictor.model.coordinates
     shown = two_axes(names, series.points)
     missed = (values_at(predictor, series.name, series.points) - series.values) / (
         rms(series.values) if relative else 1
@@ -58,7 +60,8 @@ def pod_spectrum(result: Result, reference: Reference = None, quantity: str | No
     predictor = result._solved()
     compared = references(predictor, reference, quantity, where)
     times = np.unique(np.concatenate([series.points[:, 0] for series in compared]))
-    fitted, given = [], []
+    fitted = []
+    given = []
     for series in compared:
         order = np.lexsort(series.points.T[::-1])
         places, rest = divmod(len(series), len(times))

@@ -31,11 +31,13 @@ def evaluate(
     predictor: Predictor, text: str, variables: Mapping[str, Floats], constants: Mapping[str, float]
 ) -> Floats:
     """An expression in some variables, the constants and the fitted functions."""
-    line, constants = parse(text, "the expression"), {n: v for n, v in constants.items() if n not in variables}
+    line = parse(text, "the expression")
+    constants = {n: v for n, v in constants.items() if n not in variables}
     translator = Translator(
         Names((*variables,), (), {}, (), [*variables, *constants]), constants, predictor.formulas, ()
     )
-    expression, known = translator.scalar(line, line.tree), [*variables, *constants, *predictor.formulas]
+    expression = translator.scalar(line, line.tree)
+    known = [*variables, *constants, *predictor.formulas]
     for name in translator.plain:
         if name not in variables and name not in constants:
             raise line.error(f"'{name}' has no value. {suggest(name, known)}")
@@ -65,7 +67,8 @@ def values_at(predictor: Predictor, quantity: str, points: Floats) -> Floats:
     if quantity in states:
         return states[quantity]
     variables = dict(zip(predictor.model.coordinates, points.T, strict=True)) | states
-    values, known = np.full(len(points), np.nan), np.isfinite([*states.values()]).all(axis=0)
+    values = np.full(len(points), np.nan)
+    known = np.isfinite([*states.values()]).all(axis=0)
     if known.any():
         variables = {name: row[known] for name, row in variables.items()}
         values[known] = evaluate(predictor, quantity, variables, constants_of(predictor))
@@ -112,7 +115,8 @@ def references(
         offered = _series(names, reference)
     wanted = [quantity] if quantity else [name for name in offered if name in predictor.model.quantities]
     if not wanted or wanted[0] not in offered:
-        source, missing = "data have" if reference is None else "reference has", quantity or "any state"
+        source = "data have" if reference is None else "reference has"
+        missing = quantity or "any state"
         raise InputError(f"The {source} no values of {missing}, only of: {', '.join(offered) or 'nothing'}.")
     return [_within(predictor, offered[name], where) for name in wanted]
 

@@ -38,11 +38,13 @@ def loss_landscape(result: Result, *, span: float = 1.0, points: int = 21, seed:
     if not (0 < span < np.inf and isinstance(points, int | np.integer) and points > 1):
         raise InputError("span must be positive, and points a whole number from 2.")
     objective, optimum = result._optimum
-    first, count = len(optimum) - len(objective.unknowns), len(objective.unknowns.entries)
+    first = len(optimum) - len(objective.unknowns)
+    count = len(objective.unknowns.entries)
     on_networks = bool(result.training) and len(optimum) > count  # a filtered grid's offsets are no network's weights
     units = np.full(len(optimum), float(on_networks))
     units[first : first + count] = 0 if on_networks else objective.scale(optimum)[:count]
-    if len(free := np.flatnonzero(units)) < 2:
+    free = np.flatnonzero(units)
+    if len(free) < 2:
         raise InputError("A landscape needs two directions, and this fit has fewer than two unknowns.")
     directions = np.zeros((2, len(optimum)))
     directions[:, free] = np.linalg.qr(np.random.default_rng(seed).normal(size=(len(free), 2)))[0].T * units[free]

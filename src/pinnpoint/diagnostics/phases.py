@@ -19,7 +19,8 @@ from pinnpoint.results.result import Result
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-FLOW_SIDE, CONTOUR_SIDE = 25, 100
+FLOW_SIDE = 25
+CONTOUR_SIDE = 100
 MARGIN = 0.15  # around the path, as a share of its extent
 
 
@@ -48,9 +49,11 @@ class Portrait:
 def phase_portrait(result: Result, **ranges: Extent | None) -> Portrait:
     """An ODE's solution in the plane of two variables. By default those are the first two, around the path."""
     predictor = result._solved()
-    model, paths = predictor.model, _paths(predictor)
+    model = predictor.model
+    paths = _paths(predictor)
     (across, x), (up, y) = _plane(paths, ranges, FLOW_SIDE).items()
-    system, rates = first_order(model), None
+    system = first_order(model)
+    rates = None
     if system and len(paths) == 2 and not any(r.has(*map(symbol, (*model.inputs, system.axis))) for r in system.rates):
         mesh = dict(zip((across, up), np.meshgrid(x, y, indexing="ij"), strict=True))
         with np.errstate(all="ignore"):
@@ -73,10 +76,12 @@ def contour(
     predictor = result._solved()
     is_free = len(ranges) == 2 and all(extent is not None for extent in ranges.values())
     (across, x), (up, y) = _plane({} if is_free else _paths(predictor), ranges, CONTOUR_SIDE).items()
-    variables, constants = {across: x[:, None], up: y[None]}, constants_of(predictor) | dict(parameters or {})
+    variables = {across: x[:, None], up: y[None]}
+    constants = constants_of(predictor) | dict(parameters or {})
     if isinstance(function, str):
         return Map(x, y, evaluate(predictor, function, variables, constants), across, up, "", "contour")
-    scope, arguments = constants | variables, dict[str, Any]()
+    scope = constants | variables
+    arguments = dict[str, Any]()
     for name, argument in inspect.signature(function).parameters.items():
         if argument.kind is argument.VAR_KEYWORD:
             arguments |= scope
@@ -105,7 +110,8 @@ def _plane(paths: Mapping[str, Floats], ranges: Mapping[str, Extent | None], sid
     names = [*ranges] if len(ranges) == 2 else sorted([*{**ranges, **paths}][:2], key=[*paths].index)
     lines: dict[str, Floats] = {}
     for name in names:
-        if (extent := ranges.get(name)) is None:
+        extent = ranges.get(name)
+        if extent is None:
             margin = MARGIN * (np.ptp(paths[name]) or abs(paths[name][0]) or 1.0)
             extent = paths[name].min() - margin, paths[name].max() + margin
         low, high = ends_of(name, extent)

@@ -39,7 +39,10 @@ DOSES = [300.0, 400.0, 300.0, 350.0, 400.0, 300.0]
 ENZYME = {"Vmax": 1.2, "Km": 0.8}
 
 ROD = {"kappa": 1.1, "h": 0.002}
-ROD_LENGTH, ROOM, HEATER_RISE, HEATER_LAG = 30, 20, 60, 40
+ROD_LENGTH = 30
+ROOM = 20
+HEATER_RISE = 60
+HEATER_LAG = 40
 
 
 def growth(rng: Generator, truth: Mapping[str, float]) -> Arrays:
@@ -118,7 +121,8 @@ def drug(rng: Generator) -> Arrays:
 
 
 def enzyme(rng: Generator) -> Arrays:
-    starts, times = [1.0, 2.5, 5.0, 8.0], np.linspace(0, 10, 41)
+    starts = [1.0, 2.5, 5.0, 8.0]
+    times = np.linspace(0, 10, 41)
     left = sample_ode(lambda _, s: -ENZYME["Vmax"] * s / (ENZYME["Km"] + s), starts, times).ravel()
     run, minutes = _rows(np.arange(1, len(starts) + 1), times)
     return {"run": run, "minutes": minutes, "substrate": np.round(left + rng.normal(0, 0.02, len(left)), 3)}
@@ -128,8 +132,11 @@ def heated_rod(rng: Generator) -> Arrays:
     """The heater's temperature, less a series in the modes of a rod with one end held and one insulated."""
     seconds, cm = _rows(np.arange(0.0, 901, 15), [3.0, 8.0, 14.0, 21.0, 29.0])
     waves = (np.arange(400)[:, None] + 0.5) * np.pi / ROD_LENGTH
-    decay, loss, heating = ROD["kappa"] * waves**2 + ROD["h"], ROD["h"], 1 / HEATER_LAG
-    fading, lagging = np.exp(-decay * seconds), np.exp(-heating * seconds)
+    decay = ROD["kappa"] * waves**2 + ROD["h"]
+    loss = ROD["h"]
+    heating = 1 / HEATER_LAG
+    fading = np.exp(-decay * seconds)
+    lagging = np.exp(-heating * seconds)
     modes = loss * (1 - fading) / decay + (heating - loss) * (lagging - fading) / (decay - heating)
     rise = 1 - lagging - np.sum(2 / (ROD_LENGTH * waves) * modes * np.sin(waves * cm), axis=0)
     celsius = np.round(ROOM + HEATER_RISE * rise + rng.normal(0, 0.3, len(rise)), 2)

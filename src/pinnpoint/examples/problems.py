@@ -136,7 +136,8 @@ experiments = "run"  # one law for all runs, and a start of its own for each
 
 
 def heated_rod() -> Files:
-    room, length = datasets.ROOM, datasets.ROD_LENGTH
+    room = datasets.ROOM
+    length = datasets.ROD_LENGTH
     problem = f"""\
 # A metal rod, heated at one end, that loses heat to the room. Five thermocouples read to 0.3 degrees.
 # True values: {_listed(datasets.ROD)}

@@ -48,10 +48,12 @@ def solve_periodic(
 
     step = interval / substeps
     exponent = step * linear(*_wavenumbers(shape, periods))
-    decay, half_decay = np.exp(exponent), np.exp(exponent / 2)
+    decay = np.exp(exponent)
+    half_decay = np.exp(exponent / 2)
     half, first, middle, last = step * _stage_weights(exponent)
 
-    snapshots, now = [start], fft.rfftn(start, axes=axes)
+    snapshots = [start]
+    now = fft.rfftn(start, axes=axes)
     for _ in range(frames - 1):
         for _ in range(substeps):
             at_now = forcing(now)
@@ -73,7 +75,8 @@ def _wavenumbers(shape: Sequence[int], periods: Sequence[float]) -> Sequence[Flo
 def _stage_weights(exponent: Spectrum, nodes: int = 16) -> Spectrum:
     # The closed forms cancel badly near zero; their mean over a circle does not (Kassam and Trefethen 2005).
     z = exponent[..., None] + np.exp(2j * np.pi * (np.arange(nodes) + 0.5) / nodes)
-    growth, cube = np.exp(z), z * z * z
+    growth = np.exp(z)
+    cube = z * z * z
     forms = [
         (np.exp(z / 2) - 1) / z,
         (growth * (4 - 3 * z + z * z) - 4 - z) / cube,

@@ -18,7 +18,8 @@ from pinnpoint.numerics import Floats
 # Operon's name for each operator that a user may allow.
 SYMBOLS = {"+": "add,sub", "*": "mul", "/": "div", "^": "square", "exp": "exp", "log": "log", "sqrt": "sqrt"}
 SYMBOLS |= {name: name for name in ("sin", "cos", "tanh")}
-RUNS, POINTS = 4, 120
+RUNS = 4
+POINTS = 120
 
 
 def is_available() -> bool:
@@ -32,7 +33,8 @@ def evolve(
     from pyoperon.sklearn import SymbolicRegressor
 
     chosen = rng.permutation(len(values))[: POINTS * len(samples)]
-    scales, names = np.abs(samples).max(axis=1) / 3 + 1e-300, [f"X{i + 1}" for i in range(len(samples))]
+    scales = np.abs(samples).max(axis=1) / 3 + 1e-300
+    names = [f"X{i + 1}" for i in range(len(samples))]
     allowed = ",".join(
         [*(SYMBOLS[name] for name in dict.fromkeys(["+", "*", *operators]) if name in SYMBOLS), "constant", "variable"]
     )

@@ -106,9 +106,11 @@ class Candidate:
         A coefficient is named for its term, as in `F[u/(K + u)]`, and an inner constant as in `F[K]`.
         """
         formulas: dict[str, list[sp.Expr]] = {name: [] for name in model.functions}
-        taken, constants = {name: set(function.names) for name, function in model.functions.items()}, []
+        taken = {name: set(function.names) for name, function in model.functions.items()}
+        constants = []
         for term, coefficient in zip(self.terms, self.coefficients, strict=True):
-            variables, letters = model.functions[term.function].variables, []
+            variables = model.functions[term.function].variables
+            letters = []
             for inner in term.law.inner if term.law else ():
                 spellings = (f"{inner.name}{k if k > 1 else ''}" for k in count(1))
                 letters.append(next(letter for letter in spellings if letter not in taken[term.function]))

@@ -19,7 +19,7 @@ K, L, n, w = sp.symbols("K L n w", positive=True)
 
 
 @dataclass(frozen=True)
-class Range:
+class ArgumentRange:
     """Of one argument. The inner constants' first values are spread over what it allows."""
 
     low: float
@@ -60,7 +60,7 @@ class Range:
         return np.linspace(self.low, self.high, 7)[1:-1]
 
 
-Starts = Callable[[Range], Iterable[Sequence[float]]]
+Starts = Callable[[ArgumentRange], Iterable[Sequence[float]]]
 
 
 def _law(expression: sp.Expr, rarity: float, *inner: sp.Symbol) -> Law:
@@ -107,7 +107,8 @@ def highest_degree(arguments: int, asked: int | None) -> int:
 
 def listed_terms(function: str, samples: Floats, degree: int, bendable: Sequence[int]) -> Iterator[Term]:
     """`samples` has a row for each argument. Laws apply to the `bendable` ones; derivatives enter as powers only."""
-    count, ranges = len(samples), [Range(float(row.min()), float(row.max())) for row in samples]
+    count = len(samples)
+    ranges = [ArgumentRange(float(row.min()), float(row.max())) for row in samples]
     yield from (Term(function, powers) for powers in monomials(count, degree))
     for axis in bendable:
         covered = ranges[axis]
@@ -133,7 +134,8 @@ def listed_terms(function: str, samples: Floats, degree: int, bendable: Sequence
 def own_terms(function: str, expression: sp.Expr, variables: tuple[sp.Symbol, ...], samples: Floats) -> Iterator[Term]:
     """A term that the user wrote. Names other than the arguments are its inner constants."""
     inner = tuple(sorted(expression.free_symbols - set(variables), key=str))
-    law, rng = Law(expression, variables, inner, 0.0), np.random.default_rng(0)
+    law = Law(expression, variables, inner, 0.0)
+    rng = np.random.default_rng(0)
     # A constant may have the units of an argument, of its reciprocal, or none.
     sizes = np.abs(samples).max(axis=1) + 1e-300
     units = rng.choice([1.0, *sizes, *(1 / sizes)], (60 * len(inner) or 1, len(inner)))

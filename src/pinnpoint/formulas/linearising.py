@@ -9,14 +9,14 @@ from scipy.linalg import block_diag
 
 from pinnpoint.formulas.formula import Candidate
 from pinnpoint.formulas.surrogate import Surrogate
+from pinnpoint.integrators.trajectory import Trajectory
 from pinnpoint.model.calculus import Call, symbol, unpack
 from pinnpoint.model.first_order import first_order
 from pinnpoint.model.model import Model, Parameter
 from pinnpoint.numerics import Floats, Mask, triangle
-from pinnpoint.objectives.matching import Derivatives
-from pinnpoint.objectives.objective import Block
-from pinnpoint.objectives.trajectory import Trajectory
-from pinnpoint.objectives.unknowns import Unknowns
+from pinnpoint.objective.matching import Derivatives
+from pinnpoint.objective.objective import Block
+from pinnpoint.objective.unknowns import Unknowns
 
 STEPS = 400  # along each trajectory
 CHEBYSHEV = 7  # polynomials for each function
@@ -34,12 +34,13 @@ def through_networks(
 
     The functions are the networks plus any `added` formulas. Also gives the surrogate's cost for them.
     """
-    count, functions = len(unknowns.entries), {}
+    count = len(unknowns.entries)
+    functions = {}
     rows = triangle(np.column_stack([design, residual]))
     for name, network in unknowns.networks.items():
-        values, slopes = network.with_slopes(shared[count:], samples[name].T)
-        norms = np.linalg.norm(slopes, axis=0) + 1e-300
-        response = rows[:, count:-1] / norms * (norms > 1e-300) @ np.linalg.pinv(slopes / norms, rcond=1e-8)
+        values, jacobian = network.with_jacobian(shared[count:], samples[name].T)
+        norms = np.linalg.norm(jacobian, axis=0) + 1e-300
+        response = rows[:, count:-1] / norms * (norms > 1e-300) @ np.linalg.pinv(jacobian / norms, rcond=1e-8)
         functions[name] = samples[name], values + added.values(name, samples[name]), response
     surrogate = Surrogate.of(rows[:, -1], shared[:count], rows[:, :count], _multipliers(unknowns), functions)
     return surrogate, float(residual @ residual)
@@ -49,7 +50,9 @@ def with_polynomials(
     unknowns: Unknowns, constants: Floats, formulas: Candidate, samples: Mapping[str, Floats]
 ) -> tuple[Unknowns, Floats]:
     """Formulas of one argument with Chebyshev polynomials added, and the point at which those are zero."""
-    model, nudges, widened = unknowns.problem.model, [], formulas.numeric(unknowns.problem.model)
+    model = unknowns.problem.model
+    nudges = []
+    widened = formulas.numeric(unknowns.problem.model)
     for name, at in samples.items():
         z = (2 * model.functions[name].variables[0] - at.min() - at.max()) / np.ptp(at)
         own = [Parameter(f"nudge {name} {k}") for k in range(CHEBYSHEV)]
@@ -69,7 +72,7 @@ def through_polynomials(
     design: Floats,
     residual: Floats,
 ) -> tuple[Surrogate, float]:
-    """From any objective's residual and slopes at the point that `with_polynomials` gives."""
+    """From any objective's residual and jacobian at the point that `with_polynomials` gives."""
     functions = {}
     for (name, at), columns in zip(samples.items(), np.hsplit(design[:, len(constants) :], len(samples)), strict=True):
         basis = np.polynomial.chebyshev.chebvander(np.interp(at[0], (at.min(), at.max()), (-1, 1)), CHEBYSHEV - 1)
@@ -103,12 +106,14 @@ def along_trajectories(
     """
     model, calls = _perturbed(unknowns.problem.model, formulas)
     nudged = Unknowns(replace(unknowns.problem, model=model), unknowns.scales)
-    own_rows: list[Floats] = []  # for each experiment: the residual, and its slopes by all the constants
+    own_rows: list[Floats] = []  # for each experiment: the residual, and its jacobian by all the constants
     samples: dict[str, list[Floats]] = {name: [] for name in unknowns.problem.model.functions}
     responses: dict[str, list[Floats]] = {name: [] for name in samples}
     for index, path in enumerate(paths):
-        columns, own = unknowns.columns(index), [block for block in blocks if block.experiment == index]
-        values, decay = np.append(constants[columns], np.zeros(len(calls))), pull / unknowns.scales.lengths[index][0]
+        columns = unknowns.columns(index)
+        own = [block for block in blocks if block.experiment == index]
+        values = np.append(constants[columns], np.zeros(len(calls)))
+        decay = pull / unknowns.scales.lengths[index][0]
         table, arguments = _sensitivities(nudged, index, values, path, own, calls, decay)
         own_rows.append(np.zeros((len(table), 1 + len(constants))))
         own_rows[-1][:, np.append(0, 1 + columns)] = table[:, : 1 + len(columns)]
@@ -117,7 +122,8 @@ def along_trajectories(
             uses = [k for k, call in enumerate(calls) if call.name == name]
             samples[name] += [arguments[k] for k in uses]
             responses[name].append(np.hstack([parts[k] for k in uses]))
-    rows, joined = np.vstack(own_rows), {name: np.hstack(parts) for name, parts in samples.items()}
+    rows = np.vstack(own_rows)
+    joined = {name: np.hstack(parts) for name, parts in samples.items()}
     functions = {name: (at, formulas.values(name, at), block_diag(*responses[name])) for name, at in joined.items()}
     residual = rows[:, 0]
     return Surrogate.of(residual, constants, rows[:, 1:], _multipliers(unknowns), functions), float(residual @ residual)
@@ -141,11 +147,12 @@ def _sensitivities(
     calls: Sequence[Call],
     decay: float,
 ) -> tuple[Floats, list[Floats]]:
-    """The data's rows as: the residual, its slopes by the constants, and those by each call's value at each time.
+    """The data's rows as: the residual, its jacobian by the constants, and those by each call's value at each time.
 
     Also gives each call's arguments at those times. The steps are Crank-Nicolson's, which stiffness cannot upset.
     """
-    model, experiment = unknowns.problem.model, unknowns.problem.experiments[index]
+    model = unknowns.problem.model
+    experiment = unknowns.problem.experiments[index]
     system = first_order(model)
     assert system is not None
     observed = np.unique(np.concatenate([[experiment.start], *(b.series.points[:, 0] for b in blocks if b.series)]))
@@ -153,34 +160,43 @@ def _sensitivities(
     observed = np.unique(np.quantile(observed, np.linspace(0, 1, min(len(observed), 2 * steps)), method="nearest"))
     between = -(-steps // (len(observed) - 1))
     times = np.interp(np.arange((len(observed) - 1) * between + 1) / between, np.arange(len(observed)), observed)
-    trajectory, points, count = Trajectory(unknowns, index, system, 1e-6), times[:, None], len(system.variables)
-    variables, fixed = path(system.variables, points), len(values) - len(calls)
+    trajectory = Trajectory(unknowns, index, system, 1e-6)
+    points = times[:, None]
+    count = len(system.variables)
+    variables = path(system.variables, points)
+    fixed = len(values) - len(calls)
     raised = path([symbol(name, axes + system.axis) for name, axes in map(unpack, system.variables)], points)
 
     def spread_out(table: Floats, step: int) -> Floats:
-        """A table of slopes at one time, with each call's slope moved to that time's column."""
+        """A table of jacobian at one time, with each call's slope moved to that time's column."""
         wide = np.zeros((len(table), 1 + fixed + len(calls) * len(times)))
-        wide[:, 0], wide[:, 1 : 1 + fixed] = table[:, 0], table[:, 1 + count : 1 + count + fixed]
+        wide[:, 0] = table[:, 0]
+        wide[:, 1 : 1 + fixed] = table[:, 1 + count : 1 + count + fixed]
         wide[:, 1 + fixed + step :: len(times)] = table[:, 1 + count + fixed :]
         return wide
 
     rates = trajectory.table(system.rates, points, variables, values)
     rates[..., 0] -= raised
-    halves, growth = np.diff(times) / 2, rates[..., 1 : 1 + count] - decay * np.eye(count)
+    halves = np.diff(times) / 2
+    growth = rates[..., 1 : 1 + count] - decay * np.eye(count)
     implicit = np.linalg.inv(np.eye(count) - halves[:, None, None] * growth[1:])
-    start, forcing = trajectory.start(values), spread_out(rates[0], 0)
+    start = trajectory.start(values)
+    forcing = spread_out(rates[0], 0)
     states = [np.zeros_like(forcing)]
-    states[0][:, 0], states[0][:, 1 : 1 + fixed] = start[0] - variables[0], start[1 : 1 + fixed].T
+    states[0][:, 0] = start[0] - variables[0]
+    states[0][:, 1 : 1 + fixed] = start[1 : 1 + fixed].T
     now = states[0]
     for step, half in enumerate(halves):
-        previous, forcing = forcing, spread_out(rates[step + 1], step + 1)
+        previous = forcing
+        forcing = spread_out(rates[step + 1], step + 1)
         now = implicit[step] @ (now + half * (growth[step] @ now + previous + forcing))
         states += [now] * ((step + 1) % between == 0)
 
     rows = []
     for block in blocks:
         assert block.series is not None
-        quantity, series = (model.quantities[block.name].expression,), block.series
+        quantity = (model.quantities[block.name].expression,)
+        series = block.series
         misfit = trajectory.table(quantity, series.points, path(system.variables, series.points), values)[:, 0, 0]
         squares = (block.weights / (series.values if unknowns.problem.noise == "relative" else 1)) ** 2
         # Observations are pooled at the nearest of the times, which bounds the rows however long the series.

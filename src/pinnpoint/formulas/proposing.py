@@ -39,7 +39,8 @@ class Proposer:
 
     def propose(self, surrogate: Surrogate, criterion: Criterion, cost: float, incumbent: Candidate | None) -> Proposal:
         """`cost` is what the surrogate gives for the functions at which it was taken."""
-        pools, mimicked = {}, dict[int, Term]()
+        pools = {}
+        mimicked = dict[int, Term]()
         for name in surrogate.samples:
             pools[name], own = self._pool(surrogate, name)
             mimicked |= own
@@ -66,7 +67,8 @@ class Proposer:
         """Add to these functions' terms what the open-ended search makes of their best values so far."""
         for name in names:
             samples = proposal.surrogate.samples[name]
-            values, operators = proposal.closest.values(name, samples), self.settings(name).operators or OPERATORS
+            values = proposal.closest.values(name, samples)
+            operators = self.settings(name).operators or OPERATORS
             self.evolved[name] = evolution.evolve(name, samples, values, operators, rng)
 
     def can_evolve(self, name: str) -> bool:
@@ -78,7 +80,8 @@ class Proposer:
         return [i for i in range(len(model.functions[name].names)) if i not in model.derivative_arguments(name)]
 
     def _terms(self, name: str, samples: Floats) -> list[Term]:
-        function, settings = self.problem.model.functions[name], self.settings(name)
+        function = self.problem.model.functions[name]
+        settings = self.settings(name)
         if settings.terms:
             written = (read_formula(text, "a term", function.names) for text in settings.terms)
             return [
@@ -96,12 +99,12 @@ class Proposer:
         values = np.array([surrogate.values(term) for term in terms])
         lengths = np.linalg.norm(values, axis=1)
         is_finite = np.isfinite(lengths) & (lengths > 0)
-        terms, values = (
-            [t for t, keep in zip(terms, is_finite, strict=True) if keep],
-            (values / lengths[:, None])[is_finite].T,
-        )
-        columns, pulls = surrogate.responses[name] @ values, surrogate.pulls[name] @ values
-        own, absorbed = np.linalg.norm(columns, axis=0), np.linalg.norm(surrogate.by_constants @ pulls, axis=0)
+        terms = [t for t, keep in zip(terms, is_finite, strict=True) if keep]
+        values = (values / lengths[:, None])[is_finite].T
+        columns = surrogate.responses[name] @ values
+        pulls = surrogate.pulls[name] @ values
+        own = np.linalg.norm(columns, axis=0)
+        absorbed = np.linalg.norm(surrogate.by_constants @ pulls, axis=0)
         is_seen = np.hypot(own, absorbed) > 1e-5 * np.median(np.hypot(own, absorbed))
         is_mimicked = is_seen & (own < 1e-3 * absorbed) & [not term.inner for term in terms]
         effects = np.abs(pulls) * np.linalg.norm(surrogate.by_constants, axis=0)[:, None]

@@ -12,7 +12,8 @@ from pinnpoint.numerics import Floats, monomials
 from pinnpoint.optimise.halting import halted
 from pinnpoint.problem.settings import Search
 
-POPULATION, GENERATIONS = 5000, 20
+POPULATION = 5000
+GENERATIONS = 20
 CLOSE_ENOUGH = 0.01  # the mean absolute error, as a share of the mean absolute value, at which evolution stops
 # gplearn's name for each operator that a user may allow.
 SYMBOLS = {"+": ["add", "sub"], "*": ["mul"], "/": ["div"]} | {n: [n] for n in ("log", "sqrt", "sin", "cos", "abs")}
@@ -35,7 +36,8 @@ def regress(
         return _evolved(search, variables, arguments, values, rng)
     powers = monomials(len(variables), max(highest_degree(len(variables), search.degree), 1))
     columns = np.prod(arguments[:, None] ** np.array(powers), axis=-1)
-    norms, fits = np.linalg.norm(columns, axis=0) + 1e-300, []
+    norms = np.linalg.norm(columns, axis=0) + 1e-300
+    fits = []
     for pair in map(list, combinations(range(len(powers)), 2)):
         coefficients = np.linalg.lstsq(columns[:, pair] / norms[pair], values)[0] / norms[pair]
         fits.append((np.linalg.norm(columns[:, pair] @ coefficients - values), pair, coefficients.tolist()))
@@ -49,7 +51,8 @@ def _evolved(
     from gplearn.genetic import SymbolicRegressor
 
     # gplearn's constants lie in [-1, 1] and its price of length is absolute, so all is made of order one.
-    sizes, size = np.abs(arguments).max(axis=0) + 1e-300, float(np.abs(values).max()) or 1.0
+    sizes = np.abs(arguments).max(axis=0) + 1e-300
+    size = float(np.abs(values).max()) or 1.0
     regressor = SymbolicRegressor(
         population_size=search.population or POPULATION,
         generations=search.generations or GENERATIONS,

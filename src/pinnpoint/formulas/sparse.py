@@ -13,7 +13,9 @@ from pinnpoint.formulas.formula import Candidate, Term
 from pinnpoint.formulas.surrogate import Surrogate
 from pinnpoint.numerics import Floats, Ints
 
-BEAM, REFINED, CHILDREN = 16, 48, 12
+BEAM = 16
+REFINED = 48
+CHILDREN = 12
 MOST_TERMS = 7  # in one function
 
 Score = Callable[[Any, Any], Any]  # of a cost and a complexity
@@ -60,9 +62,11 @@ def search(surrogate: Surrogate, pool: Pool, others: Sequence[Term], score: Scor
             seen[form] = min(node, seen.get(form, node), key=rated)
         return seen[form]
 
-    beam, idle = [visit(others)], 0
+    beam = [visit(others)]
+    idle = 0
     for _ in range(MOST_TERMS):
-        best, hopes = min(map(rated, seen.values())), dict[Any, tuple[float, tuple[Term, ...]]]()
+        best = min(map(rated, seen.values()))
+        hopes = dict[Any, tuple[float, tuple[Term, ...]]]()
         for node in beam:
             own = node.candidate
             scores = score(_costs_with_one_more(surrogate, pool, node), own.complexity + complexities)
@@ -105,39 +109,46 @@ def _costs_with_one_more(surrogate: Surrogate, pool: Pool, node: _Node) -> Float
 
 def _refine(surrogate: Surrogate, terms: Sequence[Term], is_free: Sequence[bool]) -> _Node:
     """Variable projection: Gauss-Newton on the inner constants, with the coefficients solved for at each step."""
-    terms, target = list(terms), surrogate.target
+    terms = list(terms)
+    target = surrogate.target
     slots = [(k, i) for k, term in enumerate(terms) if is_free[k] for i in range(len(term.inner))]
     columns = np.array([surrogate.column(term) for term in terms]).reshape(len(terms), len(target)).T
     coefficients, cost = _solve(columns, target)
-    slopes, reach = np.zeros((len(target), 0)), 1.0
+    jacobian = np.zeros((len(target), 0))
+    reach = 1.0
     for _ in range(12 if slots and cost < np.inf else 0):
         nudged = [surrogate.column(_moved(terms[k], i, 1e-6)) for k, i in slots]
-        slopes = np.array(
+        jacobian = np.array(
             [(new - columns[:, k]) * coefficients[k] * 1e6 for new, (k, _) in zip(nudged, slots, strict=True)]
         ).T
-        solved, hoped = _solve(np.hstack([slopes, columns]), target)
+        solved, hoped = _solve(np.hstack([jacobian, columns]), target)
         if not hoped < (1 - 1e-4) * cost:
             break
         step = solved[: len(slots)] * min(1, reach / np.abs(solved[: len(slots)]).max())
         for _ in range(3):
-            trial, tried = list(terms), columns.copy()
+            trial = list(terms)
+            tried = columns.copy()
             for (k, i), change in zip(slots, step.tolist(), strict=True):
                 trial[k] = _moved(trial[k], i, change)
             for k in {k for k, _ in slots}:
                 tried[:, k] = surrogate.column(trial[k])
-            if (solution := _solve(tried, target))[1] < cost:
-                terms, columns, (coefficients, cost) = trial, tried, solution
+            solution = _solve(tried, target)
+            if solution[1] < cost:
+                terms = trial
+                columns = tried
+                coefficients, cost = solution
                 break
             step /= 4
             reach = np.abs(step).max()
         else:
             break
-    return _Node(Candidate(tuple(terms), tuple(coefficients.tolist()), cost), np.hstack([columns, slopes]))
+    return _Node(Candidate(tuple(terms), tuple(coefficients.tolist()), cost), np.hstack([columns, jacobian]))
 
 
 def _moved(term: Term, index: int, change: float) -> Term:
     """An inner constant changed by a share of itself. One that may change sign can pass through zero."""
-    value, is_positive = term.inner[index], term.law and term.law.is_positive[index]
+    value = term.inner[index]
+    is_positive = term.law and term.law.is_positive[index]
     value = value * math.exp(change) if is_positive else value * (1 + 1.5 * change)
     return Term(term.function, term.powers, term.law, term.axes, (*term.inner[:index], value, *term.inner[index + 1 :]))
 
@@ -146,7 +157,8 @@ def _solve(columns: Floats, target: Floats) -> tuple[Floats, float]:
     norms = np.sqrt(np.einsum("ij,ij->j", columns, columns)) + 1e-300
     if not np.isfinite(norms).all():
         return np.zeros(len(norms)), np.inf
-    solution, count = np.zeros(len(norms)), len(norms)
+    solution = np.zeros(len(norms))
+    count = len(norms)
     if count:  # by pivoted QR, which is several times quicker than NumPy's lstsq on so small a matrix
         padded = np.concatenate([target, np.zeros(max(count - len(target), 0))])
         solution = lapack.dgelsy(columns / norms, padded, np.zeros(count, "i"), 1e-9, 8 * count + 8)[1][:count] / norms

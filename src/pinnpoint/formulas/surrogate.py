@@ -45,8 +45,10 @@ class Surrogate:
         offset = residual - sum(response @ values for _, values, response in functions.values())
         pulls = {name: -inverse @ response for name, (_, _, response) in functions.items()}
         responses = {name: response + by_constants @ pulls[name] for name, (_, _, response) in functions.items()}
-        samples, change = {name: entry[0] for name, entry in functions.items()}, -inverse @ offset
-        target, lengths = -offset - by_constants @ change, triangle(by_constants)
+        samples = {name: entry[0] for name, entry in functions.items()}
+        change = -inverse @ offset
+        target = -offset - by_constants @ change
+        lengths = triangle(by_constants)
         return cls(samples, responses, target, pulls, constants + change, lengths)
 
     def values(self, term: Term) -> Floats:
@@ -54,7 +56,8 @@ class Surrogate:
 
     def column(self, term: Term) -> Floats:
         """A search asks for the same terms again and again."""
-        if (key := (term.form, term.inner)) not in self._columns:
+        key = (term.form, term.inner)
+        if key not in self._columns:
             if len(self._columns) > MOST_KEPT:
                 self._columns.clear()
             self._columns[key] = self.responses[term.function] @ self.values(term)

@@ -14,8 +14,8 @@ from scipy.special import stdtrit
 
 from pinnpoint.inference.misfit import Misfit, measure_misfit
 from pinnpoint.numerics import Floats, Mask, rms, triangle
-from pinnpoint.objectives.objective import Objective
-from pinnpoint.objectives.unknowns import Unknowns
+from pinnpoint.objective.objective import Objective
+from pinnpoint.objective.unknowns import Unknowns
 from pinnpoint.optimise.cholesky import Factor
 from pinnpoint.optimise.jacobian import Jacobian
 from pinnpoint.optimise.levenberg import MOST_DAMPING, Iterate
@@ -30,16 +30,16 @@ class Estimate:
     objective: Objective
     end: Iterate
     design: Floats  # the residual's derivatives by the shared unknowns, with the patches following
-    influence: Floats  # its pseudo-inverse: how each row moves the answer
+    pseudo_inverse: Floats  # its pseudo-inverse: how each row moves the answer
     misfits: dict[str, Misfit]
     levels: dict[str, float]  # each measured quantity's noise, from the residuals
-    freedom: float  # degrees of freedom behind those levels; infinite where the noise is known
+    degrees_of_freedom: float  # behind those levels; infinite where the noise is known
     unit: float  # the variance of a weighted row of data
     statistical: Floats  # the covariance that noise causes
-    shifts: Floats  # rows: how the answer moves with the physics weight and with more training
+    systematic_errors: Floats  # rows: how the answer moves with the physics weight and with more training
     slack: float  # the share of the physics residual that the data cause, and that more weight would squeeze out
     flat: Floats  # rows: directions in which the fit does not change
-    wobbles: Floats  # rows: changes of the whole vector whose outer products sum to its covariance
+    covariance_factor: Floats  # rows: changes of the whole vector whose outer products sum to its covariance
 
     @property
     def unknowns(self) -> Unknowns:
@@ -51,7 +51,7 @@ class Estimate:
 
     @property
     def covariance(self) -> Floats:
-        return self.statistical + self.shifts.T @ self.shifts
+        return self.statistical + self.systematic_errors.T @ self.systematic_errors
 
     @property
     def errors(self) -> Floats:
@@ -74,17 +74,19 @@ class Estimate:
     @property
     def quantile(self) -> float:
         """How many standard errors make half a 95% interval."""
-        return float(stdtrit(min(self.freedom, 1e9), 0.975)) if self.freedom >= 0.5 else np.inf
+        return float(stdtrit(min(self.degrees_of_freedom, 1e9), 0.975)) if self.degrees_of_freedom >= 0.5 else np.inf
 
-    def shifted(self, shift: Floats) -> "Estimate":
+    def with_systematic_error(self, shift: Floats) -> "Estimate":
         """With one more sign of the networks' own error counted in."""
-        return replace(self, shifts=np.vstack([self.shifts, shift]))
+        return replace(self, systematic_errors=np.vstack([self.systematic_errors, shift]))
 
 
 def estimate(objective: Objective, end: Iterate) -> Estimate:
-    jacobian, rng = objective.jacobian(end.x), np.random.default_rng(0)
+    jacobian = objective.jacobian(end.x)
+    rng = np.random.default_rng(0)
     is_data = np.concatenate([np.full(len(block.weights), block.kind == "data") for block in objective.blocks])
-    design, absorbed = jacobian.shared, np.zeros(len(is_data))
+    design = jacobian.shared
+    absorbed = np.zeros(len(is_data))
     response: Floats = np.eye(len(objective.unknowns))
     if jacobian.patches:
         factor = _patch_factor(jacobian, end.damping)
@@ -98,16 +100,20 @@ def estimate(objective: Objective, end: Iterate) -> Estimate:
         probes = rng.choice([-1.0, 1.0], (len(is_data), 4)) * is_data[:, None]
         absorbed = np.mean(probes * jacobian.dot(follow(probes)), axis=1)
 
-    influence, flat = invert(np.where(np.isfinite(design), design, 0), objective.scale(end.x))
+    pseudo_inverse, flat = invert(np.where(np.isfinite(design), design, 0), objective.scale(end.x))
     misfits = measure_misfit(objective, end.residual)
-    levels, freedom = _noise_levels(objective, misfits, absorbed + np.sum(design * influence.T, axis=1))
+    levels, freedom = _noise_levels(objective, misfits, absorbed + np.sum(design * pseudo_inverse.T, axis=1))
     deviations = _row_deviations(objective, end.residual, levels, jacobian.patches > 0)
-    spread = triangle((influence * deviations).T)
-    wobbles, shifts, slack = spread @ response.T, np.zeros((0, design.shape[1])), 0.0
+    spread = triangle((pseudo_inverse * deviations).T)
+    covariance_factor = spread @ response.T
+    systematic_errors = np.zeros((0, design.shape[1]))
+    slack = 0.0
     if jacobian.patches:
         draws = follow(deviations[:, None] * rng.normal(size=(len(deviations), DRAWS))) / DRAWS**0.5
-        wobbles = np.vstack([wobbles, draws.T])
-        shifts = (influence[:, is_data] @ end.residual[is_data])[None]  # by the log of the squared physics weight
+        covariance_factor = np.vstack([covariance_factor, draws.T])
+        systematic_errors = (pseudo_inverse[:, is_data] @ end.residual[is_data])[
+            None
+        ]  # by the log of the squared physics weight
         physics = end.residual * ~is_data
         slack = float(-physics @ jacobian.dot(follow(end.residual * is_data)) / (physics @ physics))
     unit = rms(deviations[is_data]) ** 2
@@ -115,16 +121,16 @@ def estimate(objective: Objective, end: Iterate) -> Estimate:
         objective,
         end,
         design,
-        influence,
+        pseudo_inverse,
         misfits,
         levels,
         freedom,
         unit,
         spread.T @ spread,
-        shifts,
+        systematic_errors,
         slack,
         flat,
-        wobbles,
+        covariance_factor,
     )
 
 
@@ -139,12 +145,14 @@ def reduce(objective: Objective, end: Iterate) -> tuple[Floats, Floats]:
 
 def _patch_factor(jacobian: Jacobian, damping: float) -> Factor:
     """The factors with the shared unknowns held still, and as little damping as rounding allows."""
-    gram, damping = jacobian.gram(), min(damping, 1e-8)
+    gram = jacobian.gram()
+    damping = min(damping, 1e-8)
     while True:
         try:
             return Factor(gram, damping, 1e30 * (1e-30 + np.sum(jacobian.shared**2, axis=0)))
         except LinAlgError:
-            if (damping := 30 * damping) > MOST_DAMPING:
+            damping = 30 * damping
+            if damping > MOST_DAMPING:
                 raise
 
 

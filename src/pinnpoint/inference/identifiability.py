@@ -9,9 +9,9 @@ import sympy as sp
 
 from pinnpoint.inference.estimate import Estimate
 from pinnpoint.model.calculus import symbol
-from pinnpoint.model.compiler import slope
+from pinnpoint.model.compiler import partial_derivative
 from pinnpoint.numerics import Floats, Mask, rms
-from pinnpoint.objectives.objective import Solution
+from pinnpoint.objective.objective import StateFunction
 from pinnpoint.optimise.levenberg import minimise
 
 
@@ -31,7 +31,7 @@ class Combination:
         return str(expression).replace("**", "^")
 
 
-def determined(found: Estimate, ends: Floats, solutions: Sequence[Solution]) -> Mask:
+def determined(found: Estimate, ends: Floats, solutions: Sequence[StateFunction]) -> Mask:
     """A constant is determined if its sign and order of magnitude are, or if it is known to be negligible."""
     count = len(ends)
     low, high = np.sort(np.abs(ends), axis=1).T
@@ -46,11 +46,14 @@ def determined(found: Estimate, ends: Floats, solutions: Sequence[Solution]) -> 
     return verdict
 
 
-def _telling_size(found: Estimate, index: int, is_sharp: Mask, solutions: Sequence[Solution]) -> float:
+def _telling_size(found: Estimate, index: int, is_sharp: Mask, solutions: Sequence[StateFunction]) -> float:
     """The value at which a constant's term would rival the well-known terms beside it."""
-    unknowns, model, sizes = found.unknowns, found.unknowns.problem.model, []
+    unknowns = found.unknowns
+    model = found.unknowns.problem.model
+    sizes = []
     parameter, owner = unknowns.entries[index]
-    experiment, constant = unknowns.problem.experiments[owner or 0], symbol(parameter.name)
+    experiment = unknowns.problem.experiments[owner or 0]
+    constant = symbol(parameter.name)
     inside = experiment.domain.intersect(solutions[owner or 0].region)
     points = inside.between(0, max(inside.low[0], experiment.start), inside.high[0]).sample(
         200, np.random.default_rng(0)
@@ -61,18 +64,22 @@ def _telling_size(found: Estimate, index: int, is_sharp: Mask, solutions: Sequen
     for expression in (*model.equations, *quantities, *(e for e, _, _ in experiment.conditions(model))):
         if expression.has(constant):
             rivals = [term for term in sp.Add.make_args(expression) if not term.has(*unsure)]
-            rivals += [other * slope(expression, other) for other in sharp if expression.has(other)]
-            own, *others = map(rms, solutions[owner or 0].evaluate([slope(expression, constant), *rivals], points).T)
+            rivals += [other * partial_derivative(expression, other) for other in sharp if expression.has(other)]
+            own, *others = map(
+                rms, solutions[owner or 0].evaluate([partial_derivative(expression, constant), *rivals], points).T
+            )
             sizes.append(max(others, default=0.0) / max(own, 1e-300))
     return float(np.nan_to_num(min(sizes, default=0.0)))
 
 
 def combinations(found: Estimate) -> list[Combination]:
     """Simple products or sums that stay the same along the flat directions."""
-    flat, results = found.flat[:, : len(found.unknowns.entries)], []
+    flat = found.flat[:, : len(found.unknowns.entries)]
+    results = []
     for members in _clusters(_echelon(flat / found.objective.scale(found.end.x)[: flat.shape[1]]) != 0):
         for is_product in (True, False):
-            if simple := _invariants(found, flat, members, is_product):
+            simple = _invariants(found, flat, members, is_product)
+            if simple:
                 results += simple
                 break
     return results
@@ -100,7 +107,8 @@ def _invariants(found: Estimate, flat: Floats, members: list[int], is_product: b
     for row, exact in zip(np.array(fractions, float), fractions, strict=True):
         with np.errstate(invalid="ignore"):
             value = float(np.prod(values**row) if is_product else row @ values)
-        gradient, used = row / units * (value if is_product else 1), np.flatnonzero(row)
+        gradient = row / units * (value if is_product else 1)
+        used = np.flatnonzero(row)
         error = float(np.sqrt(gradient @ found.covariance[np.ix_(members, members)] @ gradient))
         results.append(
             Combination(tuple(members[i] for i in used), tuple(exact[i] for i in used), is_product, value, error)

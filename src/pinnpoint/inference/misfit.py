@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pinnpoint.numerics import Floats, Ints, rms
-from pinnpoint.objectives.objective import Objective
+from pinnpoint.objective.objective import Objective
 
 
 @dataclass(frozen=True)
@@ -34,21 +34,26 @@ class Misfit:
 
 
 def measure_misfit(objective: Objective, residual: Floats) -> dict[str, Misfit]:
-    unknowns, found = objective.unknowns, {}
+    unknowns = objective.unknowns
+    found = {}
     data = [(block, block.series, rows) for block, rows in objective.split(residual) if block.series]
     for name in dict.fromkeys(block.name for block, _, _ in data):
         own = [entry for entry in data if entry[0].name == name]
-        weights, rows = np.concatenate([b.weights for b, _, _ in own]), np.concatenate([r for _, _, r in own])
+        weights = np.concatenate([b.weights for b, _, _ in own])
+        rows = np.concatenate([r for _, _, r in own])
         products = np.concatenate(
             [r * r[_neighbours(s.points / unknowns.scales.lengths[b.experiment])] * (len(r) > 2) for b, s, r in own]
         )
         # Chance alone gives a sum with this spread, doubled since neighbours often pick each other.
         common = max(products.sum() - 2 * np.sqrt(2 * products @ products), 0)
-        noise, signal, level = unknowns.scales.noise[name], unknowns.scales.spreads[name], unknowns.scales.of(name)
+        noise = unknowns.scales.noise[name]
+        signal = unknowns.scales.spreads[name]
+        level = unknowns.scales.of(name)
         if all(series.deviations is not None for _, series, _ in own):
             noise = rms(weights * np.concatenate([series.deviations for _, series, _ in own])) / rms(weights)
         if unknowns.problem.noise == "relative":
-            (noise, signal), level = unknowns.scales.of_logarithms[name], 1.0
+            noise, signal = unknowns.scales.of_logarithms[name]
+            level = 1.0
         cost = float(rows @ rows)
         rss = float(np.sum((rows / weights) ** 2))
         found[name] = Misfit(len(rows), rss, rms(rows) / rms(weights), noise, signal, level, common / (cost or 1), cost)

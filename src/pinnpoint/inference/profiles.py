@@ -12,7 +12,8 @@ FURTHEST = 30  # times the value or its natural size; an interval that goes on b
 
 def intervals(found: Estimate, profile: bool) -> Floats:
     """A row of two ends for each constant. An open end is infinite."""
-    count, (lower, upper) = len(found.unknowns.entries), found.unknowns.bounds
+    count = len(found.unknowns.entries)
+    lower, upper = found.unknowns.bounds
     reach = np.where(found.is_flat | (found.quantile == np.inf), np.inf, min(found.quantile, 1e9) * found.errors)
     ends = np.column_stack([found.values - reach, found.values + reach])[:count]
     # Networks cost too much to refit for every end, and with exact data the cost is all rounding.
@@ -29,15 +30,19 @@ def intervals(found: Estimate, profile: bool) -> Floats:
 
 def _profile_distance(found: Estimate, index: int, sign: int) -> float:
     """How far a constant can go, with the others refitted, before the cost has risen by the threshold."""
-    (lower, upper), values = found.unknowns.bounds, found.values
-    response = found.influence @ found.influence[index]
+    lower, upper = found.unknowns.bounds
+    values = found.values
+    response = found.pseudo_inverse @ found.pseudo_inverse[index]
     linear = found.quantile * np.sqrt(found.statistical[index, index])
     threshold = linear**2 / response[index]  # the rise at which a parabola gives the linear interval
     room = upper[index] - values[index] if sign > 0 else values[index] - lower[index]
     limit = min(room, max(FURTHEST * max(abs(values[index]), found.unknowns.natural[index]), 2 * linear))
     direction = sign * response / response[index]
 
-    inside, outside, x, distance = (0.0, 0.0), None, values, min(linear, limit)
+    inside = (0.0, 0.0)
+    outside = None
+    x = values
+    distance = min(linear, limit)
     for attempt in range(10):
         if distance <= 0:
             return 0.0
@@ -50,7 +55,9 @@ def _profile_distance(found: Estimate, index: int, sign: int) -> float:
         if root < 1:
             if distance >= limit:
                 return np.inf
-            direction, x, inside = (trial - x) / (distance - inside[0]), trial, (distance, root)
+            direction = (trial - x) / (distance - inside[0])
+            x = trial
+            inside = (distance, root)
         else:
             outside = distance, min(root, 4.0)
         if outside:

@@ -25,7 +25,8 @@ def by_parts(equation: sp.Expr, model: Model) -> list[Divergence] | None:
     varying = partials([equation], {*model.states, *model.inputs, *model.coordinates})
     found = []
     for factor, inner in _by_factor(equation, varying).items():
-        if (peeled := _peeled(inner, model.states, (*model.states, *model.inputs))) is None:
+        peeled = _peeled(inner, model.states, (*model.states, *model.inputs))
+        if peeled is None:
             return None
         for axes, part in peeled:
             for term in sp.Add.make_args(part):
@@ -58,15 +59,18 @@ def _peeled(expression: sp.Expr, states: tuple[str, ...], fields: tuple[str, ...
     """Take off the highest derivative as that of something lower, until none is left."""
     found: list[tuple[str, sp.Expr]] = []
     for _ in range(MOST_PEELS):
-        if not (derivatives := [p for p in partials([expression], states) if unpack(p)[1]]):
+        derivatives = [p for p in partials([expression], states) if unpack(p)[1]]
+        if not derivatives:
             return [*found, ("", expression)] if expression != 0 else found
         highest = max(derivatives, key=lambda partial: len(unpack(partial)[1]))
-        (state, axes), slope = unpack(highest), expression.diff(highest)
+        state, axes = unpack(highest)
+        coefficient = expression.diff(highest)
         lower = symbol(state, axes[:-1])
-        if slope.has(highest) or not slope.is_polynomial(lower):
+        if coefficient.has(highest) or not coefficient.is_polynomial(lower):
             return None
-        potential = sp.Poly(slope, lower).integrate().as_expr() if slope.has(lower) else slope * lower
-        if (inside := _peeled(potential, states, fields)) is None:
+        potential = sp.Poly(coefficient, lower).integrate().as_expr() if coefficient.has(lower) else coefficient * lower
+        inside = _peeled(potential, states, fields)
+        if inside is None:
             return None
         found += [("".join(sorted(own + axes[-1])), part) for own, part in inside]
         expression = _difference(expression, differentiate(potential, axes[-1], fields))

@@ -45,7 +45,7 @@ def guard(expression: sp.Expr) -> sp.Expr:
     return expression.replace(needs_guard, lambda node: node.func(Positive(node.args[0]), *node.args[1:]))
 
 
-def slope(expression: sp.Expr, variable: sp.Symbol) -> sp.Expr:
+def partial_derivative(expression: sp.Expr, variable: sp.Symbol) -> sp.Expr:
     """A partial derivative, away from any jump."""
     if not expression.has(variable):
         return sp.S.Zero
@@ -65,12 +65,15 @@ def compile_expressions(
     weights = sp.Symbol("weights")
 
     def bind(call: Call) -> sp.Expr:
-        learned, orders, name = (functions or {})[call.name], call.orders, f"call{len(namespace)}"
+        learned = (functions or {})[call.name]
+        orders = call.orders
+        name = f"call{len(namespace)}"
         namespace[name] = lambda w, *values: learned(xp, w, orders, *values)
         return sp.Function(name)(weights, *call.arguments)
 
     body = [guard(sp.S(e)).xreplace(renamed) for e in expressions]
-    if stray := set().union(*(e.free_symbols for e in body)) - set(renamed.values()):
+    stray = set().union(*(e.free_symbols for e in body)) - set(renamed.values())
+    if stray:
         raise InputError(f"Unknown names in an expression: {', '.join(sorted(map(str, stray)))}.")
     calls = {call: bind(call) for e in body for call in e.atoms(Call)}
     while any(e.has(Call) for e in body):
@@ -107,13 +110,19 @@ def _namespace(backend: Backend) -> tuple[dict[str, Any], Any]:
     xp: Any
     special: Any
     if backend == "float":
-        xp, special, lowest, highest = math, math, min, max
+        xp = math
+        special = math
+        lowest = min
+        highest = max
     else:
         if backend == "jax":
-            xp, special = import_module("jax.numpy"), import_module("jax.scipy.special")
+            xp = import_module("jax.numpy")
+            special = import_module("jax.scipy.special")
         else:
-            xp, special = np, import_module("scipy.special")
-        lowest, highest = xp.minimum, xp.maximum
+            xp = np
+            special = import_module("scipy.special")
+        lowest = xp.minimum
+        highest = xp.maximum
     return {
         **{name: getattr(xp, name) for name in _NAMES.split()},
         "erf": special.erf,

@@ -34,7 +34,8 @@ def stated_variables(conditions: Sequence[sp.Expr], variables: Sequence[sp.Symbo
     fixed: dict[int, sp.Symbol] = {}
     # Those that name fewer go first: beside S = 5, it is I that S + I = 9 states.
     for index in sorted(range(len(conditions)), key=lambda index: len(involved[index])):
-        if free := [variable for variable in involved[index] if variable not in fixed.values()]:
+        free = [variable for variable in involved[index] if variable not in fixed.values()]
+        if free:
             fixed[index] = free[-1]
     return fixed
 

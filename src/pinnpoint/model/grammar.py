@@ -95,9 +95,11 @@ def parse(text: str, label: str, is_inequality: bool = False) -> Line:
         tree = _parser(_INEQUALITY if is_inequality else _EQUATION).parse(text)
     except UnexpectedInput as error:
         raise _located(label, text, *_diagnose(text, error)) from None
-    level, depth = [tree], 0
+    level = [tree]
+    depth = 0
     while level:
-        level, depth = [child for node in level for child in node.children if isinstance(child, Tree)], depth + 1
+        level = [child for node in level for child in node.children if isinstance(child, Tree)]
+        depth = depth + 1
     if depth > MAX_DEPTH:
         raise InputError(f"{label} nests {depth} operations; the limit is {MAX_DEPTH}. Name its parts: 'a = ...'.")
     return Line(label, text, tree)

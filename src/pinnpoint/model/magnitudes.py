@@ -23,7 +23,9 @@ class Magnitudes:
         unknown: Sequence[str],
     ) -> None:
         """`balances` are sums that vanish. A field's derivative has the size of its spread over a length."""
-        self._known, self._spreads, self._lengths = known, spreads, lengths
+        self._known = known
+        self._spreads = spreads
+        self._lengths = lengths
         self._basis = dict(zip(unknown, np.eye(len(unknown), len(unknown) + 1), strict=True))
         self._one = np.zeros(len(unknown) + 1)
         self._rules: list[Floats] = [self._one]

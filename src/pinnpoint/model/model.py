@@ -107,7 +107,8 @@ class Model:
         """The model with unknown functions replaced by formulas in their variables and in new constants."""
 
         def expand(call: Call) -> sp.Expr:
-            variables, formula = self.functions[call.name].variables, formulas[call.name]
+            variables = self.functions[call.name].variables
+            formula = formulas[call.name]
             for variable, order in zip(variables, call.orders, strict=True):
                 formula = formula.diff(variable, order)
             return formula.xreplace(dict(zip(variables, call.arguments, strict=True)))

@@ -50,7 +50,8 @@ def classify(
     for line in lines:
         if line.tree.data != "equality":
             raise line.error("an equation needs an '='.")
-        if (left := line.tree.children[0]).data == "call" and left.children[1].data in ("equality", "number"):
+        left = line.tree.children[0]
+        if left.data == "call" and left.children[1].data in ("equality", "number"):
             raise line.error("an equation holds everywhere, so it names no place. Is it a condition?", left)
     derived = _definitions(lines, declared)
     uses = [use for line in lines for use in _differentiated(line, declared)]
@@ -58,7 +59,8 @@ def classify(
     free = [axis for axis in AXES if axis not in taken]
     # `k_x` is a plain name where x is a state.
     uses = [(stem, axes, word) for stem, axes, word in uses if set(axes) <= {*free, "'"}]
-    if clash := next((word for stem, _, word in uses if stem in declared), None):
+    clash = next((word for stem, _, word in uses if stem in declared), None)
+    if clash:
         raise InputError(
             f"{clash} differentiates a name that is listed under [parameters]. "
             f"If that name is a state, remove it there; if {clash} is a constant, list it there too."
@@ -104,14 +106,16 @@ def _under_operators(lines: Sequence[Line]) -> list[str]:
 
 def _spelling(line: Line, node: Node, prime: str, declared: Collection[str]) -> tuple[str, str]:
     word = str(node.children[0])
-    if match := LEIBNIZ.fullmatch(word):
+    match = LEIBNIZ.fullmatch(word)
+    if match:
         above, below = (unicodedata.digit(match[i][-1]) if match[i] else 1 for i in (1, 4))
         if above != below:
             raise line.error(
                 f"the orders above and below differ. Write (d{match[2]}/d{match[3]})^2 for a square.", node
             )
         return match[2], match[3] * above
-    if (stem := word.rstrip(_PRIMES)) != word:
+    stem = word.rstrip(_PRIMES)
+    if stem != word:
         return stem, prime * (len(word) - len(stem))
     if word not in declared and (match := _SUBSCRIPT.fullmatch(word)):
         return match[1], match[2]
@@ -128,7 +132,8 @@ def _differentiated(line: Line, declared: Collection[str]) -> list[tuple[str, st
             # N(t) may be a state or an unknown function, and is taken for a state only in d(N(t), t).
             is_state = inner.data == "call" and stem == "d" and [*map(line.source, inner.children[1:])] == ["t"]
             if inner.data == "name" or (is_state and inner.children[0] not in BUILT_IN):
-                stem, axes = _spelling(line, inner, "'", declared)[0], "'"
+                stem = _spelling(line, inner, "'", declared)[0]
+                axes = "'"
         if axes:
             found.append((stem, axes, line.source(node)))
     stems = {stem for stem, _, _ in found}
@@ -146,7 +151,8 @@ def _definitions(lines: Sequence[Line], declared: Collection[str]) -> dict[str, 
         name = str(left.children[0])
         if name in found:
             raise line.error(f"'{name}' is already defined by {found[name].label}.", left)
-        found[name], needs[name] = line, mentioned([Line(line.label, line.text, right)])
+        found[name] = line
+        needs[name] = mentioned([Line(line.label, line.text, right)])
     for via in found:
         for reached in needs.values():
             if via in reached:

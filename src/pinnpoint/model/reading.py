@@ -43,7 +43,8 @@ def _read(
     translator = Translator(names, fixed, functions, columns)
     equations = tuple(_equation(translator, line) for line in names.equations)
     present = [unpack(partial) for partial in partials(equations, names.states)]
-    if absent := [state for state in names.states if state not in dict(present)]:
+    absent = [state for state in names.states if state not in dict(present)]
+    if absent:
         raise InputError(f"'{absent[0]}' is differentiated, so it is a state, but no equation holds it.")
     if not any(axes for _, axes in present):
         raise InputError("No derivative is left in the equations.")
@@ -60,11 +61,13 @@ def _read(
         ("parameters", declared, translator.plain),
         ("functions", functions, translator.functions),
     ):
-        if unused := [key for key in keys if key not in used]:
+        unused = [key for key in keys if key not in used]
+        if unused:
             raise InputError(
                 f"[{table}] lists '{unused[0]}', which no equation uses. {suggest(unused[0], used, table)}"
             )
-    if both := [name for name in translator.functions if name in translator.plain]:
+    both = [name for name in translator.functions if name in translator.plain]
+    if both:
         raise InputError(f"'{both[0]}' is used as a constant and as a function. For a product, write {both[0]}*(...).")
     inputs = tuple(name for name in translator.plain if name in translator.columns)
     unknown = (declared.get(name, Parameter(name)) for name in translator.plain if name not in inputs)
@@ -161,7 +164,8 @@ def _condition(translator: Translator, line: Line, has_boundary: bool) -> Condit
 
 def _periodic_axes(line: Line, names: Names) -> list[str]:
     for node in line.tree.children[1:]:
-        if (axis := line.source(node)) not in names.coordinates:
+        axis = line.source(node)
+        if axis not in names.coordinates:
             raise line.error(f"'{axis}' is no coordinate. They are: {', '.join(names.coordinates)}.", node)
         if axis == "t":
             raise line.error("only a space coordinate can be periodic.", node)

@@ -16,7 +16,8 @@ def read_inside(translator: Translator, lines: Sequence[Line]) -> sp.Expr | None
 
 def _level(translator: Translator, line: Line, node: Node) -> sp.Expr:
     if node.data == "compare":
-        sides, signs = node.children[::2], node.children[1::2]
+        sides = node.children[::2]
+        signs = node.children[1::2]
         gaps = (
             translator.level(line, *((left, right) if str(sign)[0] in ">≥" else (right, left)))
             for left, sign, right in zip(sides, signs, sides[1:], strict=False)

@@ -50,7 +50,9 @@ class Translator:
     def __init__(
         self, names: Names, fixed: Mapping[str, float], functions: Collection[str], columns: Collection[str]
     ) -> None:
-        self.names, self.fixed, self.declared_functions = names, fixed, functions
+        self.names = names
+        self.fixed = fixed
+        self.declared_functions = functions
         taken = {*names.coordinates, *names.states, *names.derived, *names.declared}
         self.columns = set(columns) - taken
         self.fields = {*names.states, *self.columns}
@@ -64,10 +66,13 @@ class Translator:
 
     def derived(self, name: str) -> Quantity:
         if name not in self._derived:
-            line, outer, self.places = self.names.derived[name], self.places, []
+            line = self.names.derived[name]
+            outer = self.places
+            self.places = []
             expression = self.scalar(line, line.tree.children[1])
             placed = {id(node) for node, _ in self.places}
-            if (place := self.one_place(line)) and (not place.values or place.curve is not None):
+            place = self.one_place(line)
+            if place and (not place.values or place.curve is not None):
                 what = "'boundary'" if place.curve is None else "a curve"
                 raise line.error(f"{what} is a place for conditions. A sensor names a coordinate, as in u(x=0).")
             for node in line.nodes("name", "call", "leibniz") if place else ():
@@ -80,7 +85,8 @@ class Translator:
 
     def one_place(self, line: Line) -> Place | None:
         """The place that the line names, if any. Clears the record."""
-        places, self.places = self.places, []
+        places = self.places
+        self.places = []
         for node, place in places:
             if place != places[0][1]:
                 raise line.error("a line can name only one place. For ends that match, write periodic(x).", node)
@@ -96,7 +102,8 @@ class Translator:
 
     def level(self, line: Line, left: Node, right: Node) -> sp.Expr:
         """The difference of two sides that describe a shape."""
-        level, space = self.scalar(line, left) - self.scalar(line, right), set(map(symbol, self.space))
+        level = self.scalar(line, left) - self.scalar(line, right)
+        space = set(map(symbol, self.space))
         if not level.free_symbols or not level.free_symbols <= space:
             others = ", ".join(sorted({unpack(s)[0] for s in level.free_symbols - space}))
             raise line.error(
@@ -227,7 +234,8 @@ class Translator:
         return expression
 
     def _call(self, line: Line, node: Node) -> Value:
-        word, arguments = str(node.children[0]), node.children[1:]
+        word = str(node.children[0])
+        arguments = node.children[1:]
         name = self.names.split(line, node)[0]
         if (
             self.names.is_quantity(name)
@@ -276,7 +284,8 @@ class Translator:
             raise line.error(
                 f"'{word}' is a column of the data, not a function. For a product, write {word}*(...).", node
             )
-        place, curve = {}, None
+        place = {}
+        curve = None
         for argument, text in zip(arguments, texts, strict=True):
             if text in self.names.coordinates or texts == ["boundary"]:
                 continue
@@ -305,7 +314,8 @@ class Translator:
                 )
             if axis in place:
                 raise line.error(f"{axis} is given twice.", node)
-            if not (value := self.scalar(line, argument)).is_number:
+            value = self.scalar(line, argument)
+            if not value.is_number:
                 raise line.error("a place must be a number, or a parameter with a fixed value.", argument)
             place[axis] = float(value)
         if is_primed(node) and self.names.coordinates[0] not in place:
@@ -317,7 +327,8 @@ class Translator:
         return len(self.space) > 1 and bool(partials([self.scalar(line, side) for side in sides], self.space))
 
     def _unknown_function(self, line: Line, node: Node) -> sp.Expr:
-        word, arguments = str(node.children[0]), node.children[1:]
+        word = str(node.children[0])
+        arguments = node.children[1:]
         product = f"{word}*{line.source(node)[len(word) :].strip()}"
         if any(argument.data == "equality" for argument in arguments):
             raise line.error(f"'{word}' is no state. {suggest(word, self.names.states, 'states')}", node)

@@ -31,10 +31,13 @@ class Ansatz:
 
 def build_ansatz(model: Model, experiment: Experiment, lengths: Floats) -> Ansatz:
     """Build in every condition that gives a state's value on a whole face. The others stay soft."""
-    forms, met = {}, set()
+    forms = {}
+    met = set()
     values = [_value(model, experiment, expression, face) for expression, face, _ in experiment.conditions(model)]
     for state in model.states:
-        lift, vanishing, done = sp.S.Zero, sp.S.One, list[tuple[sp.Symbol, float, sp.Expr]]()
+        lift = sp.S.Zero
+        vanishing = sp.S.One
+        done = list[tuple[sp.Symbol, float, sp.Expr]]()
         for index, axis in enumerate(map(symbol, model.coordinates)):
             faces = {
                 found[2]: (number, found[3])
@@ -58,10 +61,12 @@ def _value(
     """A condition as its state, axis, place and smooth value, if it is of that kind."""
     constants = {symbol(n): float(p.values[0]) for n, p in experiment.profiles.items() if len(p.values) == 1}
     expression = expression.xreplace(constants)
-    involved, closed = partials([expression], {*model.states, *model.inputs}), np.flatnonzero(face.size == 0)
+    involved = partials([expression], {*model.states, *model.inputs})
+    closed = np.flatnonzero(face.size == 0)
     if len(closed) != 1 or face.is_partial or len(involved) != 1 or involved[0].name not in model.states:
         return None
-    index, factor = int(closed[0]), expression.diff(involved[0])
+    index = int(closed[0])
+    factor = expression.diff(involved[0])
     if not factor.is_number or expression.has(Call, sp.Heaviside, sp.sign, sp.Abs, sp.Min, sp.Max):
         return None
     place = float(face.low[index])

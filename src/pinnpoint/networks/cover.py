@@ -10,8 +10,8 @@ from itertools import pairwise, product
 
 import numpy as np
 
+from pinnpoint.bases import jets
 from pinnpoint.data.domain import Box
-from pinnpoint.networks import jets
 from pinnpoint.numerics import Floats, Ints, Orders
 
 
@@ -56,12 +56,14 @@ class Cover:
         return len(self.cells)
 
     def support(self, patch: int) -> Box:
-        cell, overlap = self.cells[patch], self.overlaps[patch] if self.overlaps else self.overlap
+        cell = self.cells[patch]
+        overlap = self.overlaps[patch] if self.overlaps else self.overlap
         return Box(cell.centre - overlap * cell.size / 2, cell.centre + overlap * cell.size / 2)
 
     def owners(self, points: Floats) -> Ints:
         """The cell that holds each point."""
-        columns, reach = np.ascontiguousarray(points.T), np.empty((len(self), len(points)))
+        columns = np.ascontiguousarray(points.T)
+        reach = np.empty((len(self), len(points)))
         for row, cell in zip(reach, self.cells, strict=True):
             np.max(np.abs(columns - cell.centre[:, None]) / cell.size[:, None], axis=0, out=row)
         return np.argmin(reach, axis=0)
@@ -98,9 +100,11 @@ class Cover:
 
     def split(self, cuts: dict[int, int]) -> tuple["Cover", list[int]]:
         """Halve some patches, each along an axis. Also gives each new patch's parent."""
-        cells, parents = [], []
+        cells = []
+        parents = []
         for patch, cell in enumerate(self.cells):
-            if (axis := cuts.get(patch)) is None:
+            axis = cuts.get(patch)
+            if axis is None:
                 parts = [cell]
             else:
                 ends = cell.low[axis], cell.centre[axis], cell.high[axis]

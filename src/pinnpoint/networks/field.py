@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from pinnpoint.networks import jets
+from pinnpoint.bases import jets
+from pinnpoint.bases.perceptron import Perceptron
 from pinnpoint.networks.cover import Cover
-from pinnpoint.networks.perceptron import Perceptron
 from pinnpoint.networks.runtime import engage
 from pinnpoint.numerics import Floats, Ints, Orders
 from pinnpoint.threads import spread
@@ -54,7 +54,8 @@ class Field:
     gains: Floats
 
     def stencil(self, points: Floats, derivatives: tuple[Orders, ...], owners: Ints | None = None) -> Stencil:
-        shares, most = [], TILE if self.is_stacked else LARGEST_SHARE
+        shares = []
+        most = TILE if self.is_stacked else LARGEST_SHARE
         for patch, (sites, window) in enumerate(self.cover.windows(points, derivatives, owners)):
             support = self.cover.support(patch)
             stretch = np.prod((2 / support.size) ** np.array(derivatives), axis=1)
@@ -130,11 +131,9 @@ class Field:
         cover, parents = self.cover.split(cuts)
         weights = weights[parents]
         for patch, parent in enumerate(parents):
-            old, new, first = (
-                self.cover.support(parent),
-                cover.support(patch),
-                self.perceptron.layers(weights[patch])[0],
-            )
+            old = self.cover.support(parent)
+            new = cover.support(patch)
+            first = self.perceptron.layers(weights[patch])[0]
             first[:, -1] += first[:, :-1] @ (2 * (new.centre - old.centre) / old.size)
             first[:, :-1] *= new.size / old.size
         return replace(self, cover=cover, offsets=self.offsets[parents], gains=self.gains[parents]), weights

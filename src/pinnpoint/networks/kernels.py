@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from pinnpoint.networks.perceptron import Perceptron
+from pinnpoint.bases.perceptron import Perceptron
 from pinnpoint.networks.runtime import precision
 from pinnpoint.numerics import Floats, Orders
 
@@ -26,10 +26,14 @@ class Kernel:
         def over_points(common: Any, *columns: Any) -> Any:
             return jax.vmap(lambda *point: function(common, *point))(*columns)
 
-        self._batch, self._one, self._many = batch, jax.jit(over_points), jax.jit(jax.vmap(over_points))
+        self._batch = batch
+        self._one = jax.jit(over_points)
+        self._many = jax.jit(jax.vmap(over_points))
 
     def __call__(self, common: Floats, *columns: Floats) -> Floats:
-        count, size, parts = len(columns[0]), self._batch, []
+        count = len(columns[0])
+        size = self._batch
+        parts = []
         with precision(common.dtype == np.float64):
             for start in range(0, count, size):
                 rows = slice(start, start + size) if start + size <= count else np.arange(start, start + size) % count

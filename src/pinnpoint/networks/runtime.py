@@ -12,7 +12,9 @@ MOST_BYTES = 64_000_000
 WORTH_COMPILING = 2000  # weights in all patches, over the tens of steps that a fit takes
 
 _waiting: ContextVar[tuple[list[ExitStack], int] | None] = ContextVar("waiting", default=None)
-_lock, _users, _before = threading.Lock(), list[None](), dict[str, Any]()
+_lock = threading.Lock()
+_users = list[None]()
+_before = dict[str, Any]()
 
 
 @contextmanager
@@ -25,7 +27,8 @@ def computing(worth_compiling: int = WORTH_COMPILING) -> Iterator[None]:
 
 def engage(weights: float = math.inf) -> bool:
     """Whether JAX is worth it for so many weights. If so, double precision and the cache are on from here."""
-    if (found := _waiting.get()) is None or weights < found[1]:
+    found = _waiting.get()
+    if found is None or weights < found[1]:
         return False
     if found[0]:
         stack = found[0].pop()

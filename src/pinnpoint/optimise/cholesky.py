@@ -21,7 +21,8 @@ THREADED = 200  # blocks of this size repay a thread each
 class Factor:
     def __init__(self, gram: Gram, damping: float, shared_damping: Floats) -> None:
         """Raises LinAlgError where the damping is too small for the rounding."""
-        last, self._shared = len(gram.members), len(shared_damping)
+        last = len(gram.members)
+        self._shared = len(shared_damping)
         size = len(gram[0, 0]) // len(gram.members[0]) if last else 0
         self._entries = [(size * members[:, None] + np.arange(size)).ravel() for members in gram.members]
         self._count = sum(map(len, self._entries))
@@ -121,7 +122,8 @@ def _elimination_order(links: tuple[tuple[int, int], ...], patches: int) -> list
     while neighbours:
         least = min(map(len, neighbours.values()))
         node = min((node for node, around in neighbours.items() if len(around) == least), key=fill)
-        turns.append((node, around := neighbours.pop(node)))
+        around = neighbours.pop(node)
+        turns.append((node, around))
         for other in around:
             neighbours[other] = (neighbours[other] | around) - {node, other}
     rank = {node: k for k, (node, _) in enumerate(turns)}

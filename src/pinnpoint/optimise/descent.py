@@ -40,18 +40,21 @@ def adam(
         x, leaves, done, _ = jax.lax.while_loop(lambda c: c[3] & (c[2] < until), step, (x, leaves, done, True))
         return [x, done, *leaves]
 
-    leaves, until = list(map(np.asarray, leaves)), 0
+    leaves = list(map(np.asarray, leaves))
+    until = 0
     done = until
     while done == until < steps and not halted():
         until = min(until + _interval(steps), steps)
         x, count, *leaves = replayed(partial(advance, x, leaves, done, until), x, until)
-        report(done := int(count), x)
+        done = int(count)
+        report(done, x)
     return x
 
 
 def lbfgs(loss: Loss, x: Floats, bounds: tuple[Floats, Floats], steps: int, stop: float, report: Report) -> Floats:
     """Ends early once the loss is below `stop`, or when no line search lowers it."""
-    with_gradient, done = jax.jit(jax.value_and_grad(loss)), 0
+    with_gradient = jax.jit(jax.value_and_grad(loss))
+    done = 0
 
     def evaluate(x: Floats) -> tuple[float, Floats]:
         value, gradient = replayed(lambda: with_gradient(x), x)
@@ -59,7 +62,8 @@ def lbfgs(loss: Loss, x: Floats, bounds: tuple[Floats, Floats], steps: int, stop
 
     def watch(intermediate_result: OptimizeResult) -> None:
         nonlocal done
-        if (done := done + 1) % _interval(steps) == 0:
+        done = done + 1
+        if done % _interval(steps) == 0:
             report(done, intermediate_result.x)
         if intermediate_result.fun <= stop or halted():
             raise StopIteration

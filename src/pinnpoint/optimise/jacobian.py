@@ -34,7 +34,9 @@ def find_overlaps(rows_of_pieces: Sequence[Ints]) -> list[Overlap]:
     order = np.argsort(rows, kind="stable")
     piece = np.repeat(np.arange(len(rows_of_pieces)), [len(r) for r in rows_of_pieces])[order]
     position = np.concatenate([np.arange(len(r)) for r in rows_of_pieces])[order]
-    rows, pairs, lag = rows[order], [], 1
+    rows = rows[order]
+    pairs = []
+    lag = 1
     while (same := np.flatnonzero(rows[lag:] == rows[:-lag])).size:
         pairs.append(np.stack([piece[same], piece[same + lag], position[same], position[same + lag]]))
         lag += 1
@@ -83,8 +85,10 @@ class Jacobian:
         return np.concatenate([local, self.shared.T @ rows])
 
     def gram(self) -> Gram:
-        gram, corner = self._patch_blocks(), self.shared.T @ self.shared
-        last, norms = len(gram.members), np.sqrt(np.diag(corner)) + 1e-300
+        gram = self._patch_blocks()
+        corner = self.shared.T @ self.shared
+        last = len(gram.members)
+        norms = np.sqrt(np.diag(corner)) + 1e-300
         # Constants may be of any size, so their columns are scaled before they are rounded.
         mixed = self._backward(self.shared / norms) * norms
         gram.update({(i, last): np.concatenate(mixed[members]) for i, members in enumerate(gram.members)})
@@ -96,7 +100,8 @@ class Jacobian:
             into[piece.rows] += part
 
     def _backward(self, rows: Floats) -> Floats:
-        local, own = np.zeros((self.patches, self.size, *rows.shape[1:])), rows.astype(self.precision, copy=False)
+        local = np.zeros((self.patches, self.size, *rows.shape[1:]))
+        own = rows.astype(self.precision, copy=False)
         for piece, part in zip(self.pieces, spread(lambda p: p.matrix.T @ own[p.rows], self.pieces), strict=True):
             local[piece.patch] += part
         return local
@@ -114,7 +119,8 @@ class Jacobian:
 
         def block(key: tuple[int, int]) -> Floats:
             total = np.zeros((self.size, self.size), self.precision)
-            if found := between.get(key):
+            found = between.get(key)
+            if found:
                 left = np.concatenate([pieces[o.first].matrix[o.in_first] for o in found])
                 right = np.concatenate([pieces[o.second].matrix[o.in_second] for o in found])
                 total = left.T @ right
@@ -123,6 +129,7 @@ class Jacobian:
                 total += matrix.T @ matrix
             return total
 
-        gram, keys = Gram(np.arange(self.patches)[:, None]), list(own | between)
+        gram = Gram(np.arange(self.patches)[:, None])
+        keys = list(own | between)
         gram.update(zip(keys, spread(block, keys), strict=True))
         return gram

@@ -32,7 +32,8 @@ def journal_in(folder: Path | None) -> Iterator[None]:
 
 def replayed(work: Callable[[], Sequence[ArrayLike]], *inputs: ArrayLike) -> list[NDArray[Any]]:
     """The arrays that `work` returns, from the journal if an earlier run came to this point with the same inputs."""
-    if (journal := _open.get()) is None:
+    journal = _open.get()
+    if journal is None:
         return [np.asarray(array) for array in work()]
     folder, numbers = journal
     digest = hashlib.sha256(b"".join(np.asarray(array).tobytes() for array in inputs)).hexdigest()[:16]

@@ -1,4 +1,4 @@
-"""Levenberg-Marquardt with bounds, and with steps bent to follow curved valleys."""
+"""Levenberg-Marquardt with bounds, and with geodesic acceleration to follow curved valleys."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -14,8 +14,9 @@ from pinnpoint.optimise.halting import halted
 from pinnpoint.optimise.jacobian import Jacobian
 from pinnpoint.optimise.journal import replayed
 
-LEAST_DAMPING, MOST_DAMPING = 1e-15, 1e12
-BENDS = 3
+LEAST_DAMPING = 1e-15
+MOST_DAMPING = 1e12
+CORRECTIONS = 3
 
 
 class LeastSquares(Protocol):
@@ -38,7 +39,7 @@ class Iterate:
     residual: Floats
     damping: float = 1e-3
     steps: int = 0
-    settled: bool = False  # further steps would gain little
+    converged: bool = False  # further steps would gain little
 
     @property
     def cost(self) -> float:
@@ -58,13 +59,13 @@ def minimise(
     with np.errstate(all="ignore"):  # a trial step may overflow; it is then refused
         now = Iterate(x, problem.residual(x), damping)
         costs = [now.cost]
-        while now.steps < steps and np.isfinite(now.cost) and not now.settled and not enough(now):
+        while now.steps < steps and np.isfinite(now.cost) and not now.converged and not enough(now):
             if halted() or (following := _journalled_step(problem, now)) is None:
                 break
             now = following
             costs.append(now.cost)
             if len(costs) > patience and costs[-patience - 1] - now.cost <= tolerance * now.cost:
-                now = replace(now, settled=True)
+                now = replace(now, converged=True)
     return now
 
 
@@ -72,25 +73,29 @@ def _journalled_step(problem: LeastSquares, now: Iterate) -> Iterate | None:
     residuals = []  # far longer than the unknowns, so it is worked out again and not kept
 
     def work() -> list[ArrayLike]:
-        if (end := step(problem, now)) is None:
+        end = step(problem, now)
+        if end is None:
             return []
         residuals.append(end.residual)
-        return [end.x, end.damping, end.steps, end.settled]
+        return [end.x, end.damping, end.steps, end.converged]
 
-    if not (found := replayed(work, now.x, now.cost, now.damping)):
+    found = replayed(work, now.x, now.cost, now.damping)
+    if not found:
         return None
-    x, damping, steps, settled = found
-    return Iterate(x, residuals[0] if residuals else problem.residual(x), float(damping), int(steps), bool(settled))
+    x, damping, steps, converged = found
+    return Iterate(x, residuals[0] if residuals else problem.residual(x), float(damping), int(steps), bool(converged))
 
 
 def step(problem: LeastSquares, now: Iterate) -> Iterate | None:
-    """One accepted step, or the same point marked as settled if no damping finds one. None if slopes overflow."""
+    """One accepted step, or the same point marked as converged if no damping finds one. None if derivatives overflow."""
     jacobian = problem.jacobian(now.x, now.damping)
-    gram, gradient = jacobian.gram(), jacobian.transpose_dot(now.residual)
+    gram = jacobian.gram()
+    gradient = jacobian.transpose_dot(now.residual)
     if not np.isfinite(gradient).all():
         return None
     lower, upper = problem.bounds
-    shared, scale = slice(len(now.x) - len(lower), None), problem.scale(now.x)
+    shared = slice(len(now.x) - len(lower), None)
+    scale = problem.scale(now.x)
     held = np.where(gradient[shared] > 0, now.x[shared] <= lower, now.x[shared] >= upper)
     metric = np.ones_like(now.x)
     metric[shared] = 1 / scale
@@ -100,7 +105,8 @@ def step(problem: LeastSquares, now: Iterate) -> Iterate | None:
         x[shared] = np.clip(x[shared], lower, upper)
         return x
 
-    damping, growth = now.damping, 3.0
+    damping = now.damping
+    growth = 3.0
     while damping < MOST_DAMPING:
         try:
             factor = Factor(gram, damping, np.where(held, 1e30, damping) / scale**2)
@@ -108,30 +114,34 @@ def step(problem: LeastSquares, now: Iterate) -> Iterate | None:
             damping *= 10
             continue
         x = moved(-factor.solve(gradient))
-        straight, residual = x - now.x, problem.residual(x)
+        straight = x - now.x
+        residual = problem.residual(x)
         linear = now.residual + jacobian.dot(straight)
         promised = now.cost - _cost(linear)
         if 0 <= promised <= 1e-14 * now.cost:
             break
         # What the linear model missed is itself a small least-squares problem, and the factors are at hand.
-        for bends in range(BENDS):
+        for correction in range(CORRECTIONS):
             if not promised > 0 or now.cost - _cost(residual) > 0.85 * promised or not np.isfinite(residual).all():
                 break
-            missed = residual - (now.residual + jacobian.dot(x - now.x) if bends else linear)
-            bend = -factor.solve(jacobian.transpose_dot(missed))
-            if np.linalg.norm(bend * metric) > np.linalg.norm(straight * metric):
+            missed = residual - (now.residual + jacobian.dot(x - now.x) if correction else linear)
+            acceleration = -factor.solve(jacobian.transpose_dot(missed))
+            if np.linalg.norm(acceleration * metric) > np.linalg.norm(straight * metric):
                 break
-            trial = moved(straight + bend)
-            if not _cost(trial_residual := problem.residual(trial)) < _cost(residual):
+            trial = moved(straight + acceleration)
+            trial_residual = problem.residual(trial)
+            if not _cost(trial_residual) < _cost(residual):
                 break
-            x, residual = trial, trial_residual
+            x = trial
+            residual = trial_residual
         if _cost(residual) < now.cost:
             gain = (now.cost - _cost(residual)) / max(promised, 1e-300)
             damping *= max(0.2, 1 - (2 * min(gain, 1) - 1) ** 3)
             return Iterate(x, residual, max(damping, LEAST_DAMPING), now.steps + 1)
-        damping, growth = damping * growth, growth * 2
+        damping = damping * growth
+        growth = growth * 2
         del factor  # or two would be held at once
-    return replace(now, settled=True)
+    return replace(now, converged=True)
 
 
 def _cost(residual: Floats) -> float:

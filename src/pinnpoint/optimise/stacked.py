@@ -58,7 +58,8 @@ class StackedJacobian(Jacobian):
             return np.zeros((0, 2), int), jnp.zeros((0, self.size, self.size), self.precision)
         count = 1 << (len(self.overlaps) - 1).bit_length()  # so that few shapes are compiled
         length = self._stack.shape[1]
-        tiles, positions = np.zeros((2, count), int), np.full((2, count, length), length)
+        tiles = np.zeros((2, count), int)
+        positions = np.full((2, count, length), length)
         for k, overlap in enumerate(self.overlaps):
             tiles[:, k] = self._slots[[overlap.first, overlap.second]]
             positions[:, k, : len(overlap.in_first)] = overlap.in_first, overlap.in_second
@@ -95,7 +96,8 @@ def _products(left: Any, right: Any, groups: Any, count: int) -> Any:
 @partial(jax.jit, static_argnums=(4, 5))
 def _banded(own: Any, crossed: Any, rows: Any, columns: Any, count: int, width: int) -> Any:
     """For each link of the chain, its block and that which ties it to the next."""
-    size, blocks = own.shape[1], jnp.concatenate([own, crossed, crossed.mT])
+    size = own.shape[1]
+    blocks = jnp.concatenate([own, crossed, crossed.mT])
     ahead = columns // width - rows // width
     places = rows // width, jnp.where(ahead < 0, 2, ahead), rows % width, slice(None), columns % width
     band = jnp.zeros((count, 2, width, size, width, size), own.dtype).at[places].add(blocks, mode="drop")

@@ -36,12 +36,11 @@ def assemble(spec: Spec) -> Study:
         raise InputError("No data are named. Set 'file' under [data] or, if nothing is unknown, use solve.")
     if spec.training.tolerance is not None:
         raise InputError("training.tolerance applies only to solve. A fit takes its accuracy from the data.")
-    equations, conditions = (
-        parse_all(listed(spec.equations), "equation"),
-        parse_all(listed(spec.conditions), "condition"),
-    )
+    equations = parse_all(listed(spec.equations), "equation")
+    conditions = parse_all(listed(spec.conditions), "condition")
     data = spec.data
-    each, runs = listed(data.each), listed(data.experiments)
+    each = listed(data.each)
+    runs = listed(data.experiments)
     words = mentioned([*equations, *conditions])
     keys = [*(key for value in data.columns.values() for key in listed(value)), *data.where, *each, *runs]
     source = open_source(data.file, {*words, *AXES, *(key for key in keys if isinstance(key, str))}, data.sheet)
@@ -57,11 +56,15 @@ def assemble(spec: Spec) -> Study:
     scope = Scope(spec.domain, [condition.place for condition in model.conditions if condition.measured], whole)
     table = source.select(columns.coordinates, columns.values, where, data.axes, [*each, *runs], scope)
 
-    labelled, warnings = np.ones(len(table.values[columns.values[0]]), bool), lookalikes(model, columns, source.names)
+    labelled = np.ones(len(table.values[columns.values[0]]), bool)
+    warnings = lookalikes(model, columns, source.names)
     for name in (*each, *runs):
-        if count := np.count_nonzero(empty := labelled & np.array([v is None for v in table.labels[name]], bool)):
+        empty = labelled & np.array([v is None for v in table.labels[name]], bool)
+        count = np.count_nonzero(empty)
+        if count:
             warnings.append(f"{count} rows have no value of '{name}' and were left out.")
-        if not (labelled := labelled & ~empty).any():
+        labelled = labelled & ~empty
+        if not labelled.any():
             raise InputError(f"No row has a value of '{name}' to group it by.")
 
     groups: list[tuple[Label, Problem | InputError]] = []
@@ -111,7 +114,8 @@ def model_of(spec: Spec, equations: list[Line], conditions: list[Line], offered:
 
 def _ignored_axes(unused: Sequence[str], problem: Problem) -> list[str]:
     """Without a warning, a field would pass for replicates of one curve."""
-    axes, points = [name for name in unused if name in tuple(AXES)], problem.experiments[0].series[0].points
+    axes = [name for name in unused if name in tuple(AXES)]
+    points = problem.experiments[0].series[0].points
     if not axes or np.diff(points, axis=0).any(axis=1).all():  # the points are sorted
         return []
     return [

@@ -57,7 +57,8 @@ def match_columns(model: Model, source: Source, data: Data, declared: Collection
                 f'columns = {{ {axis} = "..." }} under [data] or, if {axis} is a constant, list it under [parameters].'
             )
     known = data.noise if isinstance(data.noise, dict) else {}
-    if stray := [name for name in known if name not in measured]:
+    stray = [name for name in known if name not in measured]
+    if stray:
         raise InputError(f"data.noise lists '{stray[0]}', which is not measured. {suggest(stray[0], measured)}")
     columns = Columns(
         coordinates={axis: found[axis][0] for axis in model.coordinates if axis in found},
@@ -125,7 +126,8 @@ def _check_roles(columns: Columns, groups: dict[str, list[str]]) -> None:
             raise InputError(f"The column '{column}' is used as {roles[column]} and again as {role}.{hint}")
         if index < len(own):
             roles[column] = role
-    if both := [column for column in groups["each"] if column in groups["experiments"]]:
+    both = [column for column in groups["each"] if column in groups["experiments"]]
+    if both:
         raise InputError(f"The column '{both[0]}' is in both data.each and data.experiments. Choose one.")
 
 

@@ -24,7 +24,8 @@ def check_conditions(model: Model, experiment: Experiment) -> None:
     for expression, face, condition in experiment.conditions(model):
         involved = partials([expression], model.states)
         subject = involved[0] if len(involved) == 1 else frozenset([expression, -expression])
-        if (first := seen.setdefault((*face.low, *face.high, condition.curve, subject), condition)) is not condition:
+        first = seen.setdefault((*face.low, *face.high, condition.curve, subject), condition)
+        if first is not condition:
             raise InputError(
                 f"The conditions '{first.text}' and '{condition.text}' both set "
                 f"{', '.join(map(spell, involved))} at the same place. Keep one."
@@ -40,7 +41,8 @@ def with_profiles(model: Model) -> Model:
 
 def with_initial_values(model: Model, experiments: Sequence[Experiment]) -> Model:
     """Make a parameter of each of an ODE's initial values that no condition states."""
-    axis, variables = model.coordinates[0], phase_variables(model)
+    axis = model.coordinates[0]
+    variables = phase_variables(model)
     initial = [c.expression for c in model.conditions if all(c.place.get(axis) == e.start for e in experiments)]
     free = [variable for variable in variables if variable not in stated_variables(initial, variables).values()]
     names = [f"{spell(variable)}({axis}=start)" for variable in free]
@@ -54,7 +56,8 @@ def with_initial_values(model: Model, experiments: Sequence[Experiment]) -> Mode
 
 def _check_place(model: Model, experiment: Experiment, condition: Condition, axis: str, value: float) -> None:
     index = model.coordinates.index(axis)
-    low, high = experiment.domain.low[index], experiment.domain.high[index]
+    low = experiment.domain.low[index]
+    high = experiment.domain.high[index]
     slack = 1e-9 * (high - low)
     if not low - slack <= value <= high + slack:
         raise InputError(f"The condition '{condition.text}' lies outside the domain, {axis} = [{low:g}, {high:g}].")

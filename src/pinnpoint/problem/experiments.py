@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pinnpoint.data.domain import Box
+from pinnpoint.data.domain import Box, spacing
 from pinnpoint.data.observations import Profile, Series
 from pinnpoint.data.source import Ranges, Selection
-from pinnpoint.data.survey import spacing
 from pinnpoint.errors import InputError
 from pinnpoint.model.model import Condition, Model
 from pinnpoint.numerics import Floats, Ints
@@ -26,10 +25,12 @@ def read_experiment(
     """The experiment in some rows, how many observations they hold, and warnings about those left out."""
     coordinates = {axis: _taken(values, rows) for axis, values in table.coordinates.items()}
     found = [_series(model, name, spec, columns, table, rows, coordinates) for name in columns.measured]
-    given, warnings = sum(map(len, found)), []
+    given = sum(map(len, found))
+    warnings = []
     # A fixed order, so that the order of the rows cannot change the answer.
     placed = [_sorted(series.take(np.all(np.isfinite(series.points), axis=1))) for series in found]
-    if unplaced := given - sum(map(len, placed)):
+    unplaced = given - sum(map(len, placed))
+    if unplaced:
         warnings.append(f"{unplaced} observations lack a coordinate and were left out.")
     if not any(map(len, placed)):
         raise InputError(f"The data hold no value of {', '.join(columns.measured)}.")
@@ -37,7 +38,8 @@ def read_experiment(
     inside = [kept for series in placed if len(kept := series.take(domain.contains(series.points)))]
     if not inside:
         raise InputError("No observation lies inside [domain].")
-    if outside := given - unplaced - sum(map(len, inside)):
+    outside = given - unplaced - sum(map(len, inside))
+    if outside:
         warnings.append(f"{outside} observations lie outside [domain] and were left out.")
 
     at = [coordinates.get(axis, np.zeros(len(rows))) for axis in model.coordinates]
@@ -57,12 +59,15 @@ def read_experiment(
 def _series(
     model: Model, name: str, spec: Spec, columns: Columns, table: Selection, rows: Ints, at: Mapping[str, Floats]
 ) -> Series:
-    place, replicates = model.quantities[name].place, columns.measured[name]
+    place = model.quantities[name].place
+    replicates = columns.measured[name]
     # Each coordinate is contiguous, which makes tests across a million rows several times faster.
     points = np.stack([np.full(len(rows), place[a]) if a in place else at[a] for a in model.coordinates]).T
     values = _joined([_taken(table.values[column], rows) for column in replicates])
-    rows, points = _joined([rows] * len(replicates)), _joined([points] * len(replicates))
-    present, stated = ~np.isnan(values), _box(model, spec.domain)
+    rows = _joined([rows] * len(replicates))
+    points = _joined([points] * len(replicates))
+    present = ~np.isnan(values)
+    stated = _box(model, spec.domain)
     used = present & ((stated.low <= points) & (points <= stated.high)).all(axis=1)
     if spec.data.noise == "relative" and (bad := used & (values <= 0)).any():
         raise InputError(f'noise = "relative" takes logarithms, but {name} is zero or less {_where(table, rows[bad])}.')
@@ -125,7 +130,8 @@ def _domain(model: Model, stated: Ranges, points: Floats, spans: Ranges) -> Box:
                 _check_near(axis, placed, first, last)
                 _check_independent(model, points, index)
             values = [first, last, *(condition.place[axis] for condition in placed)]
-            low, high = min(values), max(values)
+            low = min(values)
+            high = max(values)
         if low == high:
             raise InputError(f"All the data lie at {axis} = {low:g}. Give its range in [domain], or more data.")
         ends.append((low, high))
@@ -159,7 +165,8 @@ def _check_near(axis: str, conditions: list[Condition], first: float, last: floa
 def _input(name: str, points: Floats, values: Floats) -> Profile:
     """A column as a function of the fewest coordinates that explain it."""
     known = np.isfinite(points).all(axis=1) & np.isfinite(values)
-    points, values = points[known], values[known]
+    points = points[known]
+    values = values[known]
     if not len(values):
         raise InputError(f"The input '{name}' has no values in the data.")
     if np.ptp(values) == 0:

@@ -23,18 +23,22 @@ def assemble_forward(spec: Spec, at: object = None) -> tuple[Problem, Floats | N
     """`at` is a table of points, in any form that data may have."""
     equations = parse_all(listed(spec.equations), "equation")
     model = model_of(spec, equations, parse_all(listed(spec.conditions), "condition"), set(spec.domain), set())
-    if unknown := [*(parameter.name for parameter in model.parameters), *(f"{name}(...)" for name in model.functions)]:
+    unknown = [*(parameter.name for parameter in model.parameters), *(f"{name}(...)" for name in model.functions)]
+    if unknown:
         raise InputError(
             f"solve needs everything known, but these are unknown: {', '.join(unknown)}. "
             "Give each constant a value under [parameters], and write each function out. "
             "To find them from data, use fit."
         )
-    if measured := [condition.text for condition in model.conditions if condition.measured]:
+    measured = [condition.text for condition in model.conditions if condition.measured]
+    if measured:
         raise InputError(f"'{measured[0]}' needs measurements, and solve reads none. Write the profile as a formula.")
-    if given := [key for key in _FOR_FITS if spec.training.is_given(key)]:
+    given = [key for key in _FOR_FITS if spec.training.is_given(key)]
+    if given:
         raise InputError(f"training.{given[0]} applies only to fit. Remove it.")
     points = None if at is None else _read_points(at, model)
-    domain, axis = carve(_box(model, spec, points), model), model.coordinates[0]
+    domain = carve(_box(model, spec, points), model)
+    axis = model.coordinates[0]
     if domain.is_empty:
         raise InputError("'inside' leaves nothing of the box. Its inequalities hold where the domain is.")
     start = min((condition.place[axis] for condition in model.conditions if axis in condition.place), default=None)
@@ -55,7 +59,8 @@ def _read_points(at: object, model: Model) -> Floats:
     columns = {axis: source.resolve(spelled_like(axis, source.names) or axis) for axis in model.coordinates}
     table = source.select(columns, [], {}, None)
     points = np.column_stack([table.coordinates[axis] for axis in model.coordinates])
-    if len(gaps := np.flatnonzero(~np.isfinite(points).all(axis=1))):
+    gaps = np.flatnonzero(~np.isfinite(points).all(axis=1))
+    if len(gaps):
         place = f"row {gaps[0] + 1}" if table.lines is None else f"line {table.lines[gaps[0]]}"
         raise InputError(f"{source.label}, {place}: a coordinate is missing.")
     return points

@@ -10,7 +10,7 @@ import sympy as sp
 
 from pinnpoint.data.domain import Box
 from pinnpoint.model.calculus import symbol
-from pinnpoint.model.compiler import compile_expressions, slope
+from pinnpoint.model.compiler import compile_expressions, partial_derivative
 from pinnpoint.model.model import Model
 from pinnpoint.model.translation import normal
 from pinnpoint.numerics import Floats, Mask, stack
@@ -35,7 +35,7 @@ class Level:
 
     def normals(self) -> dict[sp.Symbol, sp.Expr]:
         """The unit vector along which it falls."""
-        falls = {normal(axis): -slope(self.expression, symbol(axis)) for axis in self.coordinates}
+        falls = {normal(axis): -partial_derivative(self.expression, symbol(axis)) for axis in self.coordinates}
         length = sp.sqrt(sum(fall**2 for fall in falls.values()))
         return {component: fall / length for component, fall in falls.items()}
 
@@ -73,7 +73,8 @@ class Carved(Box):
         else:
             for factor in (2, 32):
                 points = super().sample(factor * count, rng, crowding)
-                if len(points := points[self._holds(points, HAIR)]) >= count:
+                points = points[self._holds(points, HAIR)]
+                if len(points) >= count:
                     break
         return np.resize(points, (count, len(self.low))) if len(points) and self.dimension else points[:count]
 
@@ -102,8 +103,8 @@ class Carved(Box):
         for _ in range(30):
             values = curve(points)
             with np.errstate(all="ignore"):
-                slopes = np.column_stack([curve(points + step) - values for step in steps]) / HAIR
-                moves = np.nan_to_num(slopes * (values / np.sum(slopes**2, axis=1))[:, None], posinf=0, neginf=0)
+                gradients = np.column_stack([curve(points + step) - values for step in steps]) / HAIR
+                moves = np.nan_to_num(gradients * (values / np.sum(gradients**2, axis=1))[:, None], posinf=0, neginf=0)
             points = points - self.unit * np.clip(moves, -1, 1)
             if np.abs(moves).max() < 1e-3 * HAIR:
                 break
@@ -113,9 +114,12 @@ class Carved(Box):
 def _spaced(points: Floats, unit: Floats) -> Floats:
     """Without repeats, and reordered so that each of the first is as far as can be from those before it."""
     points = points[np.sort(np.unique(np.round(points / unit / ROUNDING), axis=0, return_index=True)[1])]
-    scaled, gaps, first = (points / unit).T.copy(), np.full(len(points), np.inf), list[int]()
+    scaled = (points / unit).T.copy()
+    gaps = np.full(len(points), np.inf)
+    first = list[int]()
     for _ in range(min(SPACED, len(points))):
-        first.append(farthest := int(gaps.argmax()))
+        farthest = int(gaps.argmax())
+        first.append(farthest)
         gaps = np.minimum(gaps, np.sum((scaled - scaled[:, farthest, None]) ** 2, axis=0))
     return np.vstack([points[first], np.delete(points, first, axis=0)])
 
@@ -132,7 +136,8 @@ def _carved(box: Box, model: Model) -> Carved:
 
 def locate(domain: Box, model: Model, place: dict[str, float], curve: sp.Expr | None = None) -> Located:
     """Of a place that is partly on the carved boundary, such as a re-entrant edge's line, only that part counts."""
-    face, outward = domain if curve is None else _carved(domain, model), None
+    face = domain if curve is None else _carved(domain, model)
+    outward = None
     for axis, value in place.items():
         index = model.coordinates.index(axis)
         face = face.between(index, value, value)

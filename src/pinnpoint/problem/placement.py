@@ -47,7 +47,8 @@ def _check_cuts(problem: Problem) -> None:
             hint = suggest(axis, coordinates, "coordinates")
             raise InputError(f"training.cuts lists '{axis}', which is no coordinate of the model. {hint}")
         for domain in (experiment.domain for experiment in problem.experiments):
-            low, high = domain.low[coordinates.index(axis)], domain.high[coordinates.index(axis)]
+            low = domain.low[coordinates.index(axis)]
+            high = domain.high[coordinates.index(axis)]
             if not all(a < b for a, b in pairwise([low, *places, high])):
                 raise InputError(f"training.cuts.{axis} must rise, and lie inside the domain, {low:g} to {high:g}.")
 
@@ -55,7 +56,8 @@ def _check_cuts(problem: Problem) -> None:
 def _localised(problem: Problem, name: str) -> Problem:
     if not problem.training.cuts:
         raise InputError(f"functions.{name}.per_patch needs the subdomains: place them with training.cuts.")
-    model, cells = problem.model, _subdomains(problem)
+    model = problem.model
+    cells = _subdomains(problem)
     switches = {f"{name}_{k}": _switch(cell, model.coordinates) for k, cell in enumerate(cells, 1)}
     for own, cell in zip(switches, cells, strict=True):
         if own in model.functions:

@@ -34,7 +34,8 @@ def is_initial_value_problem(model: Model, experiment: Experiment) -> bool:
 
 
 def _missing_from_ode(model: Model, experiment: Experiment) -> Iterator[str]:
-    variables, conditions = phase_variables(model), [e for e, _, _ in experiment.conditions(model)]
+    variables = phase_variables(model)
+    conditions = [e for e, _, _ in experiment.conditions(model)]
     if len(conditions) > len(variables):
         raise InputError(
             f"Equations of this order take {len(variables)} condition{'s' * (len(variables) > 1)}, "
@@ -52,7 +53,8 @@ def _missing_from_ode(model: Model, experiment: Experiment) -> Iterator[str]:
 def _missing_at_start(model: Model, experiment: Experiment) -> Iterator[str]:
     if not is_initial_value_problem(model, experiment):
         return
-    start, initial = experiment.domain.low[0], []
+    start = experiment.domain.low[0]
+    initial = []
     for expression, face, condition in experiment.conditions(model):
         if condition.place.get("t", start) != start:
             raise InputError(
@@ -87,7 +89,8 @@ def _missing_on_boundary(model: Model, experiment: Experiment) -> Iterator[str]:
         needs = {s: m // 2 + (m % 2) * _flows_in(model, s, m, outward, points) for s, m in orders.items()}
         held = [(expression, face.contains(points)) for expression, face in sides]
         # A condition may tie several states, so only their total is counted.
-        if np.mean(lacking := sum(needs.values()) > sum(here for _, here in held)) > 0.02:
+        lacking = sum(needs.values()) > sum(here for _, here in held)
+        if np.mean(lacking) > 0.02:
             point = np.flatnonzero(lacking)[np.count_nonzero(lacking) // 2]
             named = [unpack(p)[0] for e, here in held if here[point] for p in partials([e], model.states)[:1]]
             states = [s for s, need in needs.items() if need[point] > named.count(s)]

@@ -48,7 +48,8 @@ class Experiment:
 
     def places(self, model: Model, place: dict[str, float], curve: sp.Expr | None = None) -> list[Located]:
         """What a condition's place comes to in this domain. Kept, since curves are found by a search."""
-        if (key := (*place.items(), curve)) not in self._located:
+        key = (*place.items(), curve)
+        if key not in self._located:
             place = {axis: self.start if value == START else value for axis, value in place.items()}
             is_named = place or curve is not None
             self._located[key] = (

@@ -36,11 +36,11 @@ Positive = Annotated[float, Meta(gt=0, le=1e30)]
 PointCount = Annotated[int, Meta(ge=2, le=1_000_000)]
 
 
-class Table(msgspec.Struct, frozen=True, kw_only=True):
+class Section(msgspec.Struct, frozen=True, kw_only=True):
     """A table of the problem file."""
 
 
-class Weights(Table, frozen=True):
+class Weights(Section, frozen=True):
     """Of each mean square in a recipe's loss."""
 
     data: Positive = 1.0
@@ -53,7 +53,7 @@ class Weights(Table, frozen=True):
     bounds: Positive | None = None  # with none, bounds are kept exactly
 
 
-class Points(Table, frozen=True):
+class Points(Section, frozen=True):
     """How many make up each mean square of a recipe's loss."""
 
     data: PointCount | None = None
@@ -62,7 +62,7 @@ class Points(Table, frozen=True):
     interface: PointCount | None = None
 
 
-class Training(Table, frozen=True):
+class Training(Section, frozen=True):
     method: str = "auto"
     patches: Count | Annotated[dict[str, Count], Meta(min_length=1)] | None = None
     cuts: Annotated[dict[str, list[float]], Meta(min_length=1)] | None = None
@@ -105,7 +105,7 @@ class Training(Table, frozen=True):
         return bool(getattr(self, key) != getattr(Training(), key))
 
 
-class Search(Table, frozen=True):
+class Search(Section, frozen=True):
     degree: Annotated[int, Meta(ge=0, le=9)] | None = None
     operators: list[str] = []
     terms: Annotated[list[str], Meta(max_length=100)] = []
@@ -138,7 +138,8 @@ def check_training(training: Training) -> None:
         raise InputError('training.ramp shapes hard conditions. Set conditions = "hard", or remove ramp.')
     _check_recipe(training)
     weights = sum(a * b for a, b in pairwise(training.layers or ()))
-    if weights > (most := min(MAX_WEIGHTS, math.isqrt(MAX_MATRIX_ENTRIES // patches))):
+    most = min(MAX_WEIGHTS, math.isqrt(MAX_MATRIX_ENTRIES // patches))
+    if weights > most:
         raise InputError(
             f"training.layers asks for {weights:,} weights in each network; the limit here is {most:,}. "
             "Two layers of 12 to 24 are usual."

@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Meta
 
 from pinnpoint.errors import InputError, suggest
-from pinnpoint.problem.settings import Search, Table, Training, check_choice, check_search, check_training
+from pinnpoint.problem.settings import Search, Section, Training, check_choice, check_search, check_training
 
 _KINDS = {
     "str": "text",
@@ -27,14 +27,14 @@ _ADVICE = {"training.conditions": ' It is "soft" or "hard"; the conditions thems
 Column = str | int
 
 
-class Bounds(Table, frozen=True):
+class Bounds(Section, frozen=True):
     min: float = -math.inf
     max: float = math.inf
     guess: float | None = None
     each: bool = False
 
 
-class Data(Table, frozen=True):
+class Data(Section, frozen=True):
     file: Any = None  # a path, or from Python the data themselves
     sheet: Column | None = None  # of a workbook, by name or position
     columns: dict[str, Column | Annotated[list[Column], Meta(min_length=1)]] = {}
@@ -45,7 +45,7 @@ class Data(Table, frozen=True):
     axes: list[str] | None = None
 
 
-class Spec(Table, frozen=True):
+class Spec(Section, frozen=True):
     equations: str | Annotated[list[str], Meta(min_length=1)]
     conditions: str | list[str] = []
     parameters: dict[str, float | Bounds] = {}
@@ -70,7 +70,8 @@ def read_keys(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is not UTF-8 text. A problem file is TOML; save it as UTF-8.") from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from None
-    if isinstance(data := keys.get("data"), dict) and isinstance(data.get("file"), str):
+    data = keys.get("data")
+    if isinstance(data, dict) and isinstance(data.get("file"), str):
         if "\0" in data["file"]:
             raise InputError("data.file holds a null character.")
         data["file"] = path.parent / data["file"]
@@ -78,7 +79,8 @@ def read_keys(path: Path) -> dict[str, Any]:
 
 
 def check(keys: Mapping[str, Any]) -> Spec:
-    if isinstance(domain := keys.get("domain"), Mapping) and "inside" in domain:
+    domain = keys.get("domain")
+    if isinstance(domain, Mapping) and "inside" in domain:
         _convert(domain["inside"], str | list[str], "domain.inside")
         keys = {"inside": domain["inside"], **keys, "domain": {k: v for k, v in domain.items() if k != "inside"}}
     if isinstance(keys.get("data"), str):
@@ -106,7 +108,7 @@ def _convert(value: Any, kind: Any, path: str) -> Any:
         for key, item in value.items():
             if get_origin(option) is dict:
                 _convert(item, get_args(option)[1], f"{path}.{key}")
-            elif isinstance(option, type) and issubclass(option, Table):
+            elif isinstance(option, type) and issubclass(option, Section):
                 _check_key(key, option, f"[{path}]" if path else "the problem")
                 _convert(item, get_type_hints(option, include_extras=True)[key], f"{path}.{key}".lstrip("."))
     try:
@@ -121,7 +123,7 @@ def _in_words(kinds: str) -> str:
     return " or ".join(_KINDS.get(kind, f"'{kind}'") for kind in kinds.split(" | ") if kind != "null") or "nothing"
 
 
-def _check_key(key: object, table: type[Table], label: str) -> None:
+def _check_key(key: object, table: type[Section], label: str) -> None:
     if key not in table.__struct_fields__:
         homes = {"above the first [table]": Spec, "under [data]": Data, "under [training]": Training}
         home = next((place for place, other in homes.items() if key in other.__struct_fields__), None)

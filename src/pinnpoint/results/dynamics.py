@@ -9,12 +9,12 @@ from numpy.typing import ArrayLike
 
 from pinnpoint.data.domain import Box
 from pinnpoint.errors import InputError, suggest
+from pinnpoint.integrators.stepping import Stepper
 from pinnpoint.model.calculus import spell
 from pinnpoint.model.first_order import first_order
 from pinnpoint.numerics import Floats
-from pinnpoint.objectives.objective import Solution
-from pinnpoint.objectives.pointwise import Pointwise
-from pinnpoint.objectives.stepping import Stepper
+from pinnpoint.objective.objective import StateFunction
+from pinnpoint.objective.pointwise import Pointwise
 from pinnpoint.results.prediction import Predictor, as_points
 
 TOLERANCE = 1e-10
@@ -26,10 +26,12 @@ class RightHandSide:
     def __init__(self, predictor: Predictor) -> None:
         if not predictor.model.is_ode:
             raise InputError("This is a PDE. Solve it under other conditions with pinnpoint.solve(result, ...).")
-        if (system := first_order(predictor.model)) is None:
+        system = first_order(predictor.model)
+        if system is None:
             raise InputError("The equations cannot be solved for their highest derivatives, so not integrated.")
         self.variables = [spell(variable) for variable in system.variables]
-        self._predictor, self._system = predictor, system
+        self._predictor = predictor
+        self._system = system
         self._experiment = predictor.unknowns.problem.experiments[predictor.index]
         self._unknowns = replace(predictor.unknowns, networks=predictor.tangents)
         self._rates = Pointwise(system.rates, self._unknowns)
@@ -52,7 +54,7 @@ class _Simulation:
     rhs: RightHandSide
     start: float
     initial: Floats  # NaN for a variable that starts on the fitted solution
-    fitted: Solution
+    fitted: StateFunction
     constants: Floats
     is_fitted: Floats  # one for each constant that the user did not set, and else zero
 
@@ -63,18 +65,22 @@ class _Simulation:
         return replace(self, fitted=self.fitted.moved(weights, shared), constants=constants)
 
     def evaluate(self, expressions: Sequence[sp.Expr], points: Floats) -> Floats:
-        system, first = self.rhs._system, self.initial
+        system = self.rhs._system
+        first = self.initial
         if np.isnan(first).any():
             first = np.where(np.isnan(first), self.fitted.evaluate(system.variables, np.array([[self.start]])), first)
         times, position = np.unique(points[:, 0], return_inverse=True)
-        backward, forward = times[times < self.start][::-1], times[times >= self.start]
+        backward = times[times < self.start][::-1]
+        forward = times[times >= self.start]
         path = np.concatenate([self._integrate(first, backward)[::-1], self._integrate(first, forward)])
         pointwise = Pointwise([system.reduce(e) for e in expressions], self.rhs._unknowns)
         return self.rhs._table(pointwise, points, path[position], self.constants)
 
     def _integrate(self, first: Floats, times: Floats) -> Floats:
-        rhs, first = self.rhs, first.reshape(1, -1)
-        unknowns, index = rhs._unknowns, rhs._predictor.index
+        rhs = self.rhs
+        first = first.reshape(1, -1)
+        unknowns = rhs._unknowns
+        index = rhs._predictor.index
         ends = np.append(times, self.start)
         run = replace(rhs._experiment, start=self.start, domain=Box(ends.min(keepdims=True), ends.max(keepdims=True)))
         unknowns = replace(unknowns, problem=replace(unknowns.problem, experiments=(run,) * (index + 1)))
@@ -95,8 +101,10 @@ def simulate(
     times: Mapping[str, ArrayLike],
     band: bool,
 ) -> dict[str, Floats]:
-    rhs, points = RightHandSide(predictor), as_points(times, predictor.model.coordinates)[0]
-    first, changed = _ordered(initial, rhs.variables, "variable"), np.full(len(predictor.constants), np.nan)
+    rhs = RightHandSide(predictor)
+    points = as_points(times, predictor.model.coordinates)[0]
+    first = _ordered(initial, rhs.variables, "variable")
+    changed = np.full(len(predictor.constants), np.nan)
     driving = [*rhs._system.rates, *(quantity.expression for quantity in predictor.model.quantities.values())]
     names = [c.name if any(e.has(c) for e in driving) else None for c in predictor.model.constants]
     changed[: len(names)] = _ordered(parameters, names, "fitted parameter")

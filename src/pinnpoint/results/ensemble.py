@@ -54,7 +54,8 @@ class Ensemble:
 
     def function(self, name: str, /, **arguments: ArrayLike) -> dict[str, Floats]:
         """The same for an unknown function."""
-        if unknown := [result for result in self._counted if name not in result.functions]:
+        unknown = [result for result in self._counted if name not in result.functions]
+        if unknown:
             raise InputError(f"There is no function '{name}'. {suggest(name, unknown[0].functions, 'functions')}")
         return _summary([result.functions[name].predict(band=False, **arguments) for result in self._counted])
 

@@ -47,8 +47,10 @@ def _rounded(value: float) -> str:
 
 def _fitted_in(node: Node, value: str, parents: Mapping[int, Node]) -> tuple[int, str]:
     """Where the new text starts, and that text: with brackets only where they matter, and two signs made one."""
-    start, parent = node.meta.start_pos, parents[id(node)]
-    is_number, is_negative = re.fullmatch(r"-?[\d.]+(e[-+]\d+)?", value), value.startswith("-")
+    start = node.meta.start_pos
+    parent = parents[id(node)]
+    is_number = re.fullmatch(r"-?[\d.]+(e[-+]\d+)?", value)
+    is_negative = value.startswith("-")
     if any(child.data == "leibniz" for child in parent.children if parent.data == "power"):
         return start, f"({value})"  # du/dx^2 would name an order
     if is_number and not is_negative:
@@ -57,7 +59,8 @@ def _fitted_in(node: Node, value: str, parents: Mapping[int, Node]) -> tuple[int
         return parent.meta.start_pos, value[1:]
     # The sign of a product's first factor is the sign of the product.
     while is_number and parent.data in ("multiply", "divide") and parent.children[0] is node:
-        node, parent = parent, parents[id(parent)]
+        node = parent
+        parent = parents[id(parent)]
     follows = parent.data in ("add", "subtract") and parent.children[1] is node
     if follows and is_negative and (is_number or parent.data == "add"):
         return parent.children[0].meta.end_pos, f" {'-' if parent.data == 'add' else '+'} {value[1:]}"

@@ -13,12 +13,12 @@ from pinnpoint.problem.problem import Label
 from pinnpoint.results.prediction import Predictor
 from pinnpoint.results.result import Result, Value
 
-Table = dict[str, list[Any]]  # by column
+Cells = dict[str, list[Any]]  # by column
 
 _FORMULA = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@])")
 
 
-def tables(result: Result, most: int | None = None) -> dict[str, Table]:
+def tables(result: Result, most: int | None = None) -> dict[str, Cells]:
     """Each series is thinned to `most` observations."""
     members = list(_members(result, {}))
     return {
@@ -29,7 +29,7 @@ def tables(result: Result, most: int | None = None) -> dict[str, Table]:
     }
 
 
-def as_csv(table: Table) -> bytes:
+def as_csv(table: Cells) -> bytes:
     text = io.StringIO()
     csv.writer(text).writerows(map(_inert, row) for row in [table, *zip(*table.values(), strict=True)])
     return text.getvalue().encode("utf-8-sig", "replace")  # without the mark, Excel misreads Greek letters
@@ -43,12 +43,13 @@ def _inert(cell: Any) -> Any:
 
 
 def _members(result: Result, outer: Label) -> Iterator[tuple[Label, Result]]:
-    yield (label := {**outer, **(result.group or {})}), result
+    label = {**outer, **(result.group or {})}
+    yield label, result
     for member in result.groups:
         yield from _members(member, label)
 
 
-def _constants(result: Result) -> Table:
+def _constants(result: Result) -> Cells:
     constants = result._constants | result.combinations
     if not (constants or result.groups or result._predictor):
         constants = {"": Value(None, None, None, False)}  # a group that failed still has its row
@@ -64,7 +65,7 @@ def _constants(result: Result) -> Table:
     }
 
 
-def _observations(predictor: Predictor, most: int | None) -> Iterator[Table]:
+def _observations(predictor: Predictor, most: int | None) -> Iterator[Cells]:
     for series in predictor.series:
         series = thinned(series.take(predictor.domain.contains(series.points)), most or len(series))
         if len(series):
@@ -74,7 +75,7 @@ def _observations(predictor: Predictor, most: int | None) -> Iterator[Table]:
             yield {"quantity": [series.name] * len(series), **{k: v.tolist() for k, v in (place | columns).items()}}
 
 
-def _stacked(parts: Sequence[tuple[Label, Table]]) -> Table:
+def _stacked(parts: Sequence[tuple[Label, Cells]]) -> Cells:
     """The parts' rows in turn, after a column for each name in their labels."""
     own = list(parts[0][1]) if parts else []
     keys = dict.fromkeys(key for label, _ in parts for key in label)

@@ -13,7 +13,8 @@ from pinnpoint.model.elementary import BUILT_IN
 from pinnpoint.model.grammar import LEIBNIZ, Node, parse
 from pinnpoint.model.names import AXES, OPERATORS
 
-LATEX, MATHML = 0, 1
+LATEX = 0
+MATHML = 1
 
 # Only numbers and the grammar's names are ever put into these, and neither can hold markup.
 _FORMS = {
@@ -84,7 +85,8 @@ class _Setter:
         return self._form("brackets", self._term(node)) if _first(node).data == "negate" else self._term(node)
 
     def _term(self, node: Node) -> str:
-        first, last = node.children[0], node.children[-1]
+        first = node.children[0]
+        last = node.children[-1]
         if node.data in ("multiply", "divide") and _first(node).data == "negate":
             return self._form("negate", self._operand(_unsigned(node)))
         match node.data:
@@ -105,8 +107,10 @@ class _Setter:
                 return self._term(first) + self._form("dot" if is_digit else "gap") + self._operand(last)
             case "divide":
                 return self._form("fraction", self._bare(first), self._bare(last))
-        base, word = self._term(first), first.children[0] if isinstance(first.children[0], str) else ""
-        is_scientific, is_operator = first.data == "number" and "e" in word.lower(), word in OPERATORS
+        base = self._term(first)
+        word = first.children[0] if isinstance(first.children[0], str) else ""
+        is_scientific = first.data == "number" and "e" in word.lower()
+        is_operator = word in OPERATORS
         if is_scientific or (first.data == "call" and is_operator) or self._derivative(word):
             base = self._form("brackets", base)
         raised = self._bare(last) if node.data == "power" else self._number(unicodedata.normalize("NFKC", str(last)))
@@ -121,13 +125,15 @@ class _Setter:
         return ten if digits == "1" else self._number(digits) + self._form("times") + ten
 
     def _name(self, word: str) -> str:
-        if derivative := self._derivative(word):
+        derivative = self._derivative(word)
+        if derivative:
             return self._quotient(self._symbol(derivative[0]), derivative[1])
         return self._symbol(word)
 
     def _derivative(self, word: str) -> tuple[str, str] | None:
         """The stem and the axes of a derivative that is set as a fraction."""
-        if match := LEIBNIZ.fullmatch(word):
+        match = LEIBNIZ.fullmatch(word)
+        if match:
             return match[2], match[3] * (unicodedata.digit(match[1][-1]) if match[1] else 1)
         stem, _, axes = word.rpartition("_")
         if self.reading and stem in self.reading["states"] and set(axes) == {self._only_axis}:

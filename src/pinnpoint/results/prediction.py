@@ -9,15 +9,15 @@ import numpy as np
 import sympy as sp
 from numpy.typing import ArrayLike
 
+from pinnpoint.bases.functions import FunctionNetwork
 from pinnpoint.data.domain import Box
 from pinnpoint.data.observations import Series
 from pinnpoint.errors import InputError
 from pinnpoint.model.compiler import Learned, compile_expressions
 from pinnpoint.model.model import Model, UnknownFunction
-from pinnpoint.networks.functions import FunctionNetwork
 from pinnpoint.numerics import Floats, Orders, stack
-from pinnpoint.objectives.objective import Solution
-from pinnpoint.objectives.unknowns import Unknowns
+from pinnpoint.objective.objective import StateFunction
+from pinnpoint.objective.unknowns import Unknowns
 
 STEP = 1e-2  # of a standard error: small enough to be linear, large enough to stand above the integrator's error
 WEIGHT_STEP = 1e-4  # networks cancel large changes of their weights against each other, but only to first order
@@ -37,9 +37,11 @@ class _Tangent(FunctionNetwork):
 @dataclass(frozen=True, eq=False)
 class Predictor:
     model: Model  # with any formulas in place
-    solution: Solution
+    solution: StateFunction
     constants: Floats  # and then the weights of any function networks
-    wobbles: Sequence[tuple[Floats, Floats]]  # changes of weights and constants that together make up their covariance
+    covariance_factor: Sequence[
+        tuple[Floats, Floats]
+    ]  # changes of weights and constants that together make up their covariance
     quantile: float
     domain: Box  # where it was fitted
     series: Sequence[Series]
@@ -56,7 +58,8 @@ class Predictor:
 
     def states(self, coordinates: Mapping[str, ArrayLike], band: bool) -> dict[str, Floats]:
         points, shape = as_points(coordinates, self.model.coordinates)
-        if not (inside := self.solution.region.contains(points)).all():
+        inside = self.solution.region.contains(points)
+        if not inside.all():
             ends = zip(self.model.coordinates, self.solution.region.low, self.solution.region.high, strict=True)
             raise InputError(
                 f"{np.sum(~inside)} of the points lie outside the region in which the solution is known: "
@@ -64,8 +67,9 @@ class Predictor:
                 f"{', less what `inside` carves away' * (self.model.inside is not None)}. "
                 "Widen [domain] or, if only a block of it was fitted, set whole_field = true under [training]."
             )
-        values, changes = self._quantities(self.solution, points), []
-        for weights, constants in self.wobbles if band else ():
+        values = self._quantities(self.solution, points)
+        changes = []
+        for weights, constants in self.covariance_factor if band else ():
             step = WEIGHT_STEP / np.clip(np.abs(weights).max(initial=0), WEIGHT_STEP / STEP, 100)
             changes.append(
                 (self._quantities(self.solution.moved(step * weights, step * constants), points) - values) / step
@@ -76,12 +80,12 @@ class Predictor:
         function, formula = self.formulas[name]
         points, shape = as_points(arguments, function.names)
         compiled = compile_expressions([formula], [function.variables, self.model.constants], "numpy", self.tangents)
-        shared = [self.constants, *(self.constants + STEP * change for _, change in self.wobbles if band)]
+        shared = [self.constants, *(self.constants + STEP * change for _, change in self.covariance_factor if band)]
         found = (compiled(points.T, *np.split(each, [len(self.model.constants)])) for each in shared)
         values, *moved = (stack(rows, len(points)).T for rows in found)
         return self._table([name], values, [(other - values) / STEP for other in moved] if band else None, shape)
 
-    def _quantities(self, solution: Solution, points: Floats) -> Floats:
+    def _quantities(self, solution: StateFunction, points: Floats) -> Floats:
         quantities = list(self.model.quantities.values())
         values = solution.evaluate([quantity.expression for quantity in quantities], points)
         for column, quantity in enumerate(quantities):

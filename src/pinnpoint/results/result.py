@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from pinnpoint.errors import InputError
 from pinnpoint.numerics import Floats
-from pinnpoint.objectives.objective import Objective
+from pinnpoint.objective.objective import Objective
 from pinnpoint.results.prediction import Predictor
 
 if TYPE_CHECKING:

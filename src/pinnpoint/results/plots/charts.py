@@ -72,7 +72,9 @@ class Map:
 
     def plot(self, axes: "Axes | None" = None, *, colorbar: bool = True, **style: Any) -> "Axes":
         """Draw on the axes, or on a new figure. `style` goes to Matplotlib's `pcolormesh`, `scatter` or `contourf`."""
-        axes, values, title = given_or_new(axes), np.ma.masked_invalid(self.values), self.title
+        axes = given_or_new(axes)
+        values = np.ma.masked_invalid(self.values)
+        title = self.title
         image: Any
         if self.kind == "error":
             reach = float(np.abs(values.filled(0)).max()) or 1.0
@@ -86,7 +88,8 @@ class Map:
             image = axes.pcolormesh(self.x, self.y, values.T, **style)
         else:
             if self.kind == "loss":
-                values, title = np.ma.log10(values), f"log10 of {title}"
+                values = np.ma.log10(values)
+                title = f"log10 of {title}"
             style = {"levels": 20} | style
             image = axes.contourf(self.x, self.y, values.T, **style)
         if colorbar:

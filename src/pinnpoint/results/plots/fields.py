@@ -17,7 +17,8 @@ from pinnpoint.results.prediction import Predictor
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-MOST_POINTS, SLAB = 60_000, 400  # on one map; and in a slab of scattered points that stands for one plane
+MOST_POINTS = 60_000
+SLAB = 400  # on one map; and in a slab of scattered points that stands for one plane
 
 
 def field_panels(predictor: Predictor, snapshots: int) -> list[list[Panel]]:
@@ -26,7 +27,8 @@ def field_panels(predictor: Predictor, snapshots: int) -> list[list[Panel]]:
         return []
     fields = [series for series in measured(predictor) if len(varying(series.points)) > 1]
     rows = [row for series in fields for row in measured_field_panels(predictor, series, snapshots)]
-    shown, last = [*range(len(predictor.model.coordinates))][-2:], predictor.domain.centre
+    shown = [*range(len(predictor.model.coordinates))][-2:]
+    last = predictor.domain.centre
     if predictor.model.coordinates[0] == "t":
         last[0] = predictor.domain.high[0]
     hidden = [name for name in predictor.model.states if all(series.name != name for series in fields)]
@@ -34,15 +36,19 @@ def field_panels(predictor: Predictor, snapshots: int) -> list[list[Panel]]:
 
 
 def measured_field_panels(predictor: Predictor, series: Series, snapshots: int) -> list[list[Panel]]:
-    free, rows = varying(series.points), []
+    free = varying(series.points)
+    rows = []
     for axis in free[1:-2]:
         series = series.take(_slab(series.points[:, axis], levels(series.points[:, axis], 1)[0], len(series) // 10))
-    along, shown = series.points[:, free[0]], free[-2:]
+    along = series.points[:, free[0]]
+    shown = free[-2:]
     # The first snapshot says least, since it is often a condition, or noise.
     slabs = [series.take(_slab(along, level, SLAB)) for level in levels(along, snapshots + 1)[-snapshots:]]
     for slab in slabs if len(free) > 2 else [series]:
-        slab, name = thinned(slab, MOST_POINTS), series.name
-        limits, place = {"vmin": slab.values.min(), "vmax": slab.values.max()}, np.median(slab.points, axis=0)
+        slab = thinned(slab, MOST_POINTS)
+        name = series.name
+        limits = {"vmin": slab.values.min(), "vmax": slab.values.max()}
+        place = np.median(slab.points, axis=0)
         rows.append(
             [
                 Panel(f"Map of measured {name}", partial(_data, predictor, slab, shown, limits)),

@@ -15,7 +15,10 @@ from pinnpoint.results.prediction import Predictor
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-MOST_DOTS, MOST_PROFILES, FEWEST_IN_PROFILE, FEWEST_IN_HISTOGRAM = 4000, 5, 8, 100
+MOST_DOTS = 4000
+MOST_PROFILES = 5
+FEWEST_IN_PROFILE = 8
+FEWEST_IN_HISTOGRAM = 100
 INK = "0.2"
 
 
@@ -24,7 +27,8 @@ def fit_panels(predictor: Predictor) -> list[Panel]:
 
 
 def fit_panel(predictor: Predictor, series: Series) -> Panel:
-    subject, free = f"Measured and fitted {series.name}", varying(series.points) or [0]
+    subject = f"Measured and fitted {series.name}"
+    free = varying(series.points) or [0]
     if len(free) == 1:
         return Panel(subject, partial(_curve, predictor, series, free[0]))
     # Profiles in space at some times or, with only a few sensors, each one's course in time.
@@ -54,9 +58,11 @@ def residual_panels(predictors: Sequence[Predictor]) -> list[Panel]:
     panels = []
     for (name, label), parts in pooled.items():
         table = np.concatenate(parts)
-        if not (table := table[np.isfinite(table[:, -1])])[:, -1].any():
+        table = table[np.isfinite(table[:, -1])]
+        if not table[:, -1].any():
             continue
-        axis, missed = (varying(table[:, :-1]) or [0])[0], table[:, -1]
+        axis = (varying(table[:, :-1]) or [0])[0]
+        missed = table[:, -1]
         draw = partial(_residuals, table[:, axis], missed, predictors[0].model.coordinates[axis], label)
         panels.append(Panel(f"Residuals of {name}", draw))
         if len(missed) >= FEWEST_IN_HISTOGRAM and np.ptp(missed) > 1e-9 * rms(missed):
@@ -92,7 +98,8 @@ def _cuts(series: Series, along: int) -> list[Series]:
 def _profiles(predictor: Predictor, cuts: Sequence[Series], along: int, axes: "Axes") -> None:
     from matplotlib import colormaps
 
-    names, lines = predictor.model.coordinates, [_line(predictor, cut.points[0], along) for cut in cuts]
+    names = predictor.model.coordinates
+    lines = [_line(predictor, cut.points[0], along) for cut in cuts]
     fitted = states_at(predictor, np.concatenate(lines))[cuts[0].name].reshape(len(cuts), -1)
     moving = varying(np.array([line[0] for line in lines]))
     colours = colormaps["viridis"](np.linspace(0, 0.85, len(cuts)))
@@ -152,7 +159,8 @@ def _dots(axes: "Axes", series: Series, axis: int, **style: Any) -> None:
 
 
 def _marks(count: int) -> dict[str, Any]:
-    size, is_dense = float(np.clip(40 / count**0.5, 1.6, 3.8)), count > 500
+    size = float(np.clip(40 / count**0.5, 1.6, 3.8))
+    is_dense = count > 500
     return {
         "linestyle": "",
         "marker": "o",

@@ -33,7 +33,8 @@ def function_panels(predictor: Predictor, name: str, covered: Ranges, rivals: Se
 
 
 def _cut(predictor: Predictor, name: str, covered: Ranges, axis: int, rivals: Sequence[str], axes: "Axes") -> None:
-    box, names = box_of(covered), [*covered]
+    box = box_of(covered)
+    names = [*covered]
     points = grid(Box(box.centre, box.centre).between(axis, box.low[axis], box.high[axis]), 200)
     found = predictor.function(name, dict(zip(names, points.T, strict=True)), band=True)
     line_with_band(axes, points[:, axis], found, name, "found")

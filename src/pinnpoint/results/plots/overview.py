@@ -30,7 +30,8 @@ def draw(solved: Sequence[tuple[Any, Predictor]], ranges: Mapping[str, Ranges]) 
     with plt.rc_context({"text.parse_math": False}), np.errstate(all="ignore"):  # a label is text, whatever it holds
         figure = plt.figure(figsize=(4.4 * columns, 3.3 * rows), layout="constrained")
         for number, (label, panel) in enumerate(panels, 1):
-            panel.draw(axes := figure.add_subplot(rows, columns, number))
+            axes = figure.add_subplot(rows, columns, number)
+            panel.draw(axes)
             axes.locator_params(nbins=6)
             axes.set_title(", ".join(filter(None, [label, axes.get_title()])), fontsize=10)
             add_legend(axes)

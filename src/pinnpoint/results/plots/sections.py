@@ -29,7 +29,8 @@ def is_known(predictor: Predictor, points: Floats) -> Mask:
 
 def states_at(predictor: Predictor, points: Floats, band: bool = False) -> dict[str, Floats]:
     """NaN where the solution is not known."""
-    known, ends = is_known(predictor, points), ("", "_low", "_high") if band else ("",)
+    known = is_known(predictor, points)
+    ends = ("", "_low", "_high") if band else ("",)
     table = {name + end: np.full(len(points), np.nan) for name in predictor.model.quantities for end in ends}
     if known.any():
         coordinates = dict(zip(predictor.model.coordinates, points[known].T, strict=True))
@@ -67,7 +68,8 @@ def time_slices(point_sets: Sequence[Floats]) -> tuple[Floats, list[Ints]]:
     times, slices = np.unique(along, return_inverse=True)
     if point_sets[0].shape[1] > 1 and len(times) > max(BINS, len(along) / 2):
         edges = np.linspace(times[0], times[-1], BINS + 1)
-        times, slices = (edges[1:] + edges[:-1]) / 2, np.digitize(along, edges[1:-1])
+        times = (edges[1:] + edges[:-1]) / 2
+        slices = np.digitize(along, edges[1:-1])
     return times, cut(slices, map(len, point_sets))
 
 

@@ -24,9 +24,11 @@ def loss_curves(history: Mapping[str, Sequence[float]]) -> Curves:
 
 def window_curves(layout: Sequence[Ranges], region: Ranges, method: str | None) -> Curves:
     """Each patch's share in the solution, along an ODE's coordinate."""
-    ((axis, ends),), supports = region.items(), [box_of(patch) for patch in layout]
+    ((axis, ends),) = region.items()
+    supports = [box_of(patch) for patch in layout]
     # Windows depend on the supports alone, so any cells that widen to those will do.
-    overlap, along = 2.0 if method == "fbpinn" else 1.0, np.linspace(ends[0], ends[1], 1001)
+    overlap = 2.0 if method == "fbpinn" else 1.0
+    along = np.linspace(ends[0], ends[1], 1001)
     cells = (Box(box.centre - box.size / overlap / 2, box.centre + box.size / overlap / 2) for box in supports)
     shares = np.zeros((len(layout), len(along)))
     windows = Cover(box_of(region), tuple(cells), overlap).windows(along[:, None], [(0,)])
@@ -62,11 +64,13 @@ def _outlines(
     fills = [(f"C{number % 6}", 0.2) for number in range(len(corners))]
     axes.add_collection(PolyCollection([*corners], facecolors=fills, edgecolors="0.25", linewidths=0.8))
     if domain is not None:
-        shown, plane = [[*region].index(name) for name in pair], Box(domain.centre, domain.centre)
+        shown = [[*region].index(name) for name in pair]
+        plane = Box(domain.centre, domain.centre)
         for axis in shown:
             plane = plane.between(axis, domain.low[axis], domain.high[axis])
         points = grid(plane, 200)
-        if (is_hole := ~domain.contains(points)).any():
+        is_hole = ~domain.contains(points)
+        if is_hole.any():
             x, y, holes = (each.reshape(200, 200) for each in (*points.T[shown], is_hole))
             axes.contourf(x, y, holes, [0.5, 1.5], colors="white", zorder=2)
             axes.contour(x, y, holes, [0.5], colors="0.25", linewidths=0.8)

@@ -15,7 +15,8 @@ from matplotlib.ticker import NullLocator
 
 from pinnpoint.results.plots.charts import Panel
 
-SIZE, SMALL = (4.0, 2.9), (2.3, 1.7)  # inches; each fills a phone's width, or half of it, at about its own size
+SIZE = (4.0, 2.9)
+SMALL = (2.3, 1.7)  # inches; each fills a phone's width, or half of it, at about its own size
 _STYLE = {
     "text.parse_math": False,  # a column's name is text, whatever it holds
     "svg.fonttype": "none",  # the browser sets the text, so it can be in any script
@@ -61,7 +62,8 @@ class Painter:
         """Margins are fixed, since a layout engine would double the time."""
         with _styled():
             figure = Figure(SIZE)
-            panel.draw(axes := figure.add_subplot())
+            axes = figure.add_subplot()
+            panel.draw(axes)
             if axes.get_yscale() == "log":  # its usual labels are typeset, and nothing else here may be
                 axes.yaxis.set_major_formatter("{x:g}")
                 axes.yaxis.set_minor_locator(NullLocator())
@@ -69,7 +71,8 @@ class Painter:
                 axes.locator_params(nbins=6)
             for label in (axes.xaxis.label, axes.yaxis.label):
                 label.set_text(self._columns.get(label.get_text(), label.get_text()))
-            if legend := axes.get_legend():
+            legend = axes.get_legend()
+            if legend:
                 legend.remove()
             handles, names = axes.get_legend_handles_labels()
             # Above the axes a legend hides no data.
@@ -84,7 +87,8 @@ class Painter:
     def thumbnails(self, panels: Sequence[Panel]) -> list[Picture]:
         """All on one set of axes, since making those and their ticks is half of the work."""
         with _styled():
-            figure, pictures = Figure(SMALL), []
+            figure = Figure(SMALL)
+            pictures = []
             axes = figure.add_axes((0.25, 0.22, 0.71, 0.69))
             axes.locator_params(nbins=3)
             axes.tick_params(labelsize=8, length=2, pad=2)
@@ -108,5 +112,6 @@ def _styled() -> Iterator[None]:
 
 
 def _picture(figure: Figure, panel: Panel, size: tuple[float, float]) -> Picture:
-    figure.savefig(file := io.BytesIO(), format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
+    file = io.BytesIO()
+    figure.savefig(file, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
     return Picture(f"data:image/svg+xml;base64,{base64.b64encode(file.getvalue()).decode()}", panel.subject, size)

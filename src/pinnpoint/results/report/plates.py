@@ -29,7 +29,8 @@ class Plate:
 
 class Plates:
     def __init__(self, result: Result) -> None:
-        self._result, self._painter = result, Painter(_columns(result.model or {}))
+        self._result = result
+        self._painter = Painter(_columns(result.model or {}))
         self.solved = [(member, member._predictor) for member in _leaves(result) if member._predictor]
 
     def constants(self) -> list[Picture]:

@@ -36,7 +36,8 @@ def claim(folder: Path) -> Path:
     with _writing(folder):
         names = sorted(path.name for path in folder.iterdir()) if folder.exists() else []
     is_saved = any(map(_ARCHIVE.fullmatch, names))  # without one, a result.json is some other program's
-    if others := [name for name in names if name not in _IGNORED and not (is_saved and _is_ours(name))]:
+    others = [name for name in names if name not in _IGNORED and not (is_saved and _is_ours(name))]
+    if others:
         raise InputError(
             f"{folder} holds {others[0]}{f' and {len(others) - 1} more' * bool(others[1:])}, which is no part of a "
             "saved result, so nothing is written there. Choose a new or empty folder."
@@ -57,7 +58,8 @@ def save(result: "Result", folder: Path) -> None:
     from pinnpoint.results.saved.schema import versions
     from pinnpoint.results.saved.writing import archive
 
-    unfinished, summary = claim(folder), result.to_dict()
+    unfinished = claim(folder)
+    summary = result.to_dict()
     summary["versions"] = summary.get("versions", versions()) | {"format": FORMAT}
     text = json.dumps(summary, indent=2, allow_nan=False) + "\n"
     contents = {_archive_name(text): packed(archive(result)), SUMMARY: text.encode()}
@@ -105,7 +107,8 @@ def load(folder: str | PathLike[str]) -> "Result":
 
 def _read_summary(path: Path) -> tuple[dict[str, Any], str]:
     try:
-        summary = json.loads(text := path.read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
+        summary = json.loads(text)
     except (FileNotFoundError, NotADirectoryError):
         hint = " A fit was begun there; run it again to finish it." * path.with_name(UNFINISHED).exists()
         raise InputError(f"{path.parent} holds no saved result: there is no {SUMMARY}.{hint}") from None

@@ -11,27 +11,27 @@ import sympy as sp
 from msgspec.structs import asdict
 from numpy.typing import NDArray
 
+from pinnpoint.bases.functions import FunctionNetwork
+from pinnpoint.bases.perceptron import Perceptron
 from pinnpoint.data.domain import Box
 from pinnpoint.data.observations import Profile, Series
+from pinnpoint.integrators.lines import Lines, pose
+from pinnpoint.integrators.stepping import IntegratedSolution
+from pinnpoint.integrators.trajectory import Trajectory
 from pinnpoint.model.calculus import spell
 from pinnpoint.model.first_order import first_order
 from pinnpoint.model.magnitudes import Magnitudes
 from pinnpoint.model.model import Condition, Model, Parameter, Quantity, UnknownFunction
-from pinnpoint.networks.functions import FunctionNetwork
-from pinnpoint.networks.perceptron import Perceptron
-from pinnpoint.objectives.gridded import GridSolution
-from pinnpoint.objectives.lines import Lines, pose
-from pinnpoint.objectives.objective import Solution
-from pinnpoint.objectives.stepping import IntegratedSolution
-from pinnpoint.objectives.trajectory import Trajectory
-from pinnpoint.objectives.unknowns import Unknowns
+from pinnpoint.objective.gridded import GridSolution
+from pinnpoint.objective.objective import StateFunction
+from pinnpoint.objective.unknowns import Unknowns
 from pinnpoint.problem.geometry import carve
 from pinnpoint.problem.problem import Experiment, Problem
-from pinnpoint.problem.scales import Scales
 from pinnpoint.results.prediction import Predictor
 from pinnpoint.results.result import Alternative, Function, Result, Value
 from pinnpoint.results.saved import schema
 from pinnpoint.results.saved.expressions import from_tree
+from pinnpoint.survey.scales import Scales
 
 
 def restore(summary: Any, arrays: Mapping[str, NDArray[Any]]) -> Result:
@@ -118,7 +118,7 @@ def _predictor(fit: schema.Fit) -> Predictor:
         model=model,
         solution=_solution(fit, unknowns),
         constants=fit.constants,
-        wobbles=list(zip(fit.weight_changes, fit.constant_changes, strict=True)),
+        covariance_factor=list(zip(fit.weight_changes, fit.constant_changes, strict=True)),
         quantile=math.inf if fit.quantile is None else fit.quantile,
         domain=_box(fit.fitted, model),
         series=experiment.series,
@@ -146,8 +146,10 @@ def _model(saved: schema.Model) -> Model:
     )
 
 
-def _solution(fit: schema.Fit, unknowns: Unknowns) -> Solution:
-    saved, model, [experiment] = fit.solution, unknowns.problem.model, unknowns.problem.experiments
+def _solution(fit: schema.Fit, unknowns: Unknowns) -> StateFunction:
+    saved = fit.solution
+    model = unknowns.problem.model
+    [experiment] = unknowns.problem.experiments
     if isinstance(saved, schema.Networks):
         return _networks(saved, unknowns, fit.constants)
     if isinstance(saved, schema.Grid):
@@ -160,12 +162,12 @@ def _solution(fit: schema.Fit, unknowns: Unknowns) -> Solution:
     raise ValueError("the equations cannot be integrated")
 
 
-def _networks(saved: schema.Networks, unknowns: Unknowns, constants: NDArray[Any]) -> Solution:
+def _networks(saved: schema.Networks, unknowns: Unknowns, constants: NDArray[Any]) -> StateFunction:
     # These load JAX.
     from pinnpoint.networks.ansatz import Ansatz
     from pinnpoint.networks.cover import Cover
     from pinnpoint.networks.field import Field
-    from pinnpoint.objectives.collocation import NetworkSolution
+    from pinnpoint.networks.residuals import NetworkSolution
 
     cells = tuple(Box(*ends) for ends in zip(saved.cells.low, saved.cells.high, strict=True))
     cover = Cover(

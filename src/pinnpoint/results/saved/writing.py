@@ -9,12 +9,12 @@ import sympy as sp
 from numpy.typing import NDArray
 
 from pinnpoint.data.domain import Box
+from pinnpoint.integrators.lines import Lines
+from pinnpoint.integrators.stepping import IntegratedSolution
 from pinnpoint.model.calculus import spell, symbol
 from pinnpoint.model.first_order import phase_variables
 from pinnpoint.model.model import UnknownFunction
-from pinnpoint.objectives.gridded import GridSolution
-from pinnpoint.objectives.lines import Lines
-from pinnpoint.objectives.stepping import IntegratedSolution
+from pinnpoint.objective.gridded import GridSolution
 from pinnpoint.problem.problem import START
 from pinnpoint.results.exports import thinned
 from pinnpoint.results.prediction import Predictor
@@ -53,8 +53,10 @@ def _record(result: Result) -> schema.Record:
 
 
 def _fit(predictor: Predictor) -> schema.Fit:
-    unknowns, model = predictor.unknowns, predictor.model
-    experiment, series = unknowns.problem.experiments[predictor.index], []
+    unknowns = predictor.unknowns
+    model = predictor.model
+    experiment = unknowns.problem.experiments[predictor.index]
+    series = []
     for whole in predictor.series:
         is_large = len(whole) > MOST_OBSERVATIONS
         kept = thinned(whole.take(predictor.domain.contains(whole.points)), MOST_OBSERVATIONS) if is_large else whole
@@ -76,14 +78,15 @@ def _fit(predictor: Predictor) -> schema.Fit:
             for name, n in unknowns.networks.items()
         },
         solution=_solution(predictor.solution),
-        weight_changes=np.array([weights for weights, _ in predictor.wobbles]),
-        constant_changes=np.array([constants for _, constants in predictor.wobbles]),
+        weight_changes=np.array([weights for weights, _ in predictor.covariance_factor]),
+        constant_changes=np.array([constants for _, constants in predictor.covariance_factor]),
         quantile=known(predictor.quantile),
     )
 
 
 def _model(predictor: Predictor, start: float) -> schema.Model:
-    model, sizes = predictor.model, predictor.unknowns.natural[predictor.unknowns.columns(predictor.index)]
+    model = predictor.model
+    sizes = predictor.unknowns.natural[predictor.unknowns.columns(predictor.index)]
 
     def dated(place: dict[str, float]) -> dict[str, float]:
         return {axis: start if value == START else value for axis, value in place.items()}
@@ -112,7 +115,8 @@ def _solution(solution: Any) -> schema.Integration | schema.Networks | schema.Gr
     if isinstance(solution, IntegratedSolution):
         integrator: Any = solution.integrator
         return schema.Integration(integrator.tolerance, integrator.intervals if isinstance(integrator, Lines) else None)
-    field, cover = solution.field, solution.field.cover
+    field = solution.field
+    cover = solution.field.cover
     return schema.Networks(
         domain=_box(cover.domain),
         cells=schema.Box(np.array([c.low for c in cover.cells]), np.array([c.high for c in cover.cells])),

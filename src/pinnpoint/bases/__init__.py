@@ -1,0 +1,1 @@
+"""Small networks, and the jets that carry their derivatives."""

@@ -1,0 +1,1 @@
+"""The search for formulas: propose, refit through a method, and rank."""

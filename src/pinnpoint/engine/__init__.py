@@ -1,0 +1,1 @@
+"""The plan that chooses among the methods, and where it runs."""

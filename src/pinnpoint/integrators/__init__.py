@@ -1,0 +1,1 @@
+"""Classical solutions of the equations, with their sensitivities."""

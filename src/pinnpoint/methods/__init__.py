@@ -1,0 +1,1 @@
+"""The ways to fit or solve a problem. They share one contract, and none imports another."""

@@ -1,0 +1,1 @@
+"""PINN, FBPINN and X-PINN: the policies by which the networks are trained."""

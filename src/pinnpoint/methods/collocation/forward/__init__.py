@@ -1,0 +1,1 @@
+"""Networks for problems in which nothing is unknown."""

@@ -1,0 +1,1 @@
+"""Least squares on an integration: an ODE's trajectory, or the method of lines."""

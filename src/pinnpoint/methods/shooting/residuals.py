@@ -1,0 +1,46 @@
+"""Shooting: the misfit between the data and a classical solution of the equations."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pinnpoint.integrators.stepping import Integrator
+from pinnpoint.numerics import Floats
+from pinnpoint.objective.objective import Block
+from pinnpoint.objective.unknowns import Unknowns
+from pinnpoint.optimise.jacobian import Piece
+
+FIRM = 1e3  # the weight of a condition that the integration does not meet by itself
+
+
+class Shooting:
+    shape = (0, 0)
+
+    def __init__(self, integrator: Integrator, data: Sequence[Block], unknowns: Unknowns) -> None:
+        self.integrator = integrator
+        self.blocks = list(data)
+        self._relative = unknowns.problem.noise == "relative"
+        quantities = unknowns.problem.model.quantities
+        self._targets = [(quantities[block.name].expression, block.series.points) for block in data if block.series]
+        for target, text in integrator.constraints:
+            self.blocks.append(Block("condition", text, np.array([FIRM / unknowns.scales.variation(target[0])])))
+            self._targets.append(target)
+
+    def residual(self, weights: Floats, shared: Floats) -> Floats:
+        return self._rows(shared, sensitivities=False)[:, 0]
+
+    def jacobian(self, weights: Floats, shared: Floats, damping: float) -> tuple[Floats, list[Piece]]:
+        return self._rows(shared, sensitivities=True)[:, 1:], []
+
+    def _rows(self, constants: Floats, sensitivities: bool) -> Floats:
+        rows = []
+        for block, table in zip(
+            self.blocks, self.integrator.predict(self._targets, constants, sensitivities), strict=True
+        ):
+            if block.series and self._relative:
+                predicted = np.maximum(table[:, :1], 1e-12 * block.series.values[:, None])
+                table = np.column_stack([np.log(predicted[:, 0] / block.series.values), table[:, 1:] / predicted])
+            elif block.series:
+                table[:, 0] -= block.series.values
+            rows.append(table * block.weights[:, None])
+        return np.concatenate(rows)

@@ -1,0 +1,1 @@
+"""The unknowns, and the residual blocks whose sum of squares is minimised."""

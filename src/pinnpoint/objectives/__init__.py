@@ -1,1 +1,0 @@
-"""Sums of squares whose minimum is the answer: by collocation, by shooting, and by matching derivatives."""

@@ -1,0 +1,1 @@
+"""All that is learned from the data without solving the equations."""

@@ -1,0 +1,79 @@
+"""Observations that fill a grid: finding it, its noise, and the smooth field beneath."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import comb, prod
+
+import numpy as np
+
+from pinnpoint.data.observations import Series
+from pinnpoint.numerics import Floats
+
+DIFFERENCES = 6  # of so high an order, little is left of a resolved field
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    axes: tuple[Floats, ...]
+    values: Floats  # by state, and then along each axis
+
+    @classmethod
+    def of(cls, series: Sequence[Series]) -> "Grid | None":
+        """None unless every series has one value at each node. A series is sorted, so it is then in C order."""
+        points = series[0].points
+        axes = list[Floats]()
+        run = len(series[0])
+        for column in points.T:
+            stride = int(np.argmax(column[:run] != column[0])) or run
+            axes.append(column[:run:stride])
+            run = stride
+        shape = tuple(map(len, axes))
+        if prod(shape) != len(points) or not all(np.array_equal(other.points, points) for other in series[1:]):
+            return None
+        mesh = np.meshgrid(*axes, indexing="ij", sparse=True)
+        if not all(np.all(column.reshape(shape) == along) for column, along in zip(points.T, mesh, strict=True)):
+            return None
+        return cls(tuple(axes), np.stack([own.values.reshape(shape) for own in series]))
+
+    @property
+    def steps(self) -> Floats:
+        return np.array([np.ptp(axis) / max(len(axis) - 1, 1) for axis in self.axes])
+
+    @property
+    def is_even(self) -> bool:
+        """Up to the rounding of coordinates that were written with few digits."""
+        gaps = (np.abs(a - np.linspace(a[0], a[-1], len(a))).max() for a in self.axes)
+        return all(gap <= 0.02 * step for gap, step in zip(gaps, self.steps, strict=True))
+
+
+def white_noise(field: Floats) -> float:
+    """The level of independent noise, from high differences along the best resolved axis."""
+    levels = []
+    for axis in range(field.ndim):
+        lines = np.moveaxis(field, axis, -1)
+        lines = lines[:: 1 + 2 * (field.size // 500_000)]
+        rough = np.abs(np.diff(lines, DIFFERENCES)) / comb(2 * DIFFERENCES, DIFFERENCES) ** 0.5
+        # Sharp features lie far out in the tail, where noise does not reach.
+        levels.append(np.sqrt(np.mean(rough[rough <= 7 * np.median(rough)] ** 2)))
+    return float(min(levels))
+
+
+def denoised(field: Floats, noise: float, lengths: Floats) -> tuple[Floats, float]:
+    """The field under the low-pass filter of least expected error, and that error. `lengths` are in steps."""
+    from scipy import fft
+
+    if noise < 1e-4 * field.std():
+        return field, noise
+    mean = field.mean()
+    spectrum = fft.dctn((field - mean).astype(np.float32), norm="ortho")
+    waves = (np.pi * np.arange(n) / n * length for n, length in zip(field.shape, lengths, strict=True))
+    roughness = sum(np.meshgrid(*(k.astype(np.float32) ** 2 for k in waves), indexing="ij", sparse=True)) ** 2
+    # Stein's unbiased estimate of the error, with modes of like roughness pooled.
+    bins = (4 * np.log(np.ravel(roughness) + 1e-6) + 56).astype(int)
+    counts = np.bincount(bins)
+    power = np.bincount(bins, spectrum.ravel() ** 2)
+    strengths = np.geomspace(1e-9, 10, 61)
+    gains = 1 / (1 + strengths[:, None] * np.exp((np.arange(len(counts)) - 55.5) / 4))
+    best = int(np.argmin((1 - gains) ** 2 @ power + 2 * noise**2 * gains @ counts))
+    smooth = fft.idctn(spectrum / (1 + np.float32(strengths[best]) * roughness), norm="ortho")
+    return mean + smooth.astype(float), noise * float(np.sqrt(gains[best] @ counts / field.size))

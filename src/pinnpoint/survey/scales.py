@@ -1,0 +1,99 @@
+"""The sizes by which everything is made of order one, all taken from the data."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import sympy as sp
+
+from pinnpoint.model.calculus import symbol, unpack
+from pinnpoint.model.compiler import partial_derivative
+from pinnpoint.model.magnitudes import Magnitudes
+from pinnpoint.model.model import Model
+from pinnpoint.numerics import Floats, rms
+from pinnpoint.problem.problem import Problem
+from pinnpoint.survey.series import Survey, survey
+
+
+@dataclass(frozen=True, eq=False)
+class Scales:
+    surveys: tuple[dict[str, Survey], ...]  # for each experiment, by measured quantity
+    lengths: tuple[Floats, ...]  # for each experiment, along each coordinate
+    spreads: dict[str, float]  # by measured quantity
+    noise: dict[str, float]  # by measured quantity, found without the equation
+    of_logarithms: dict[str, tuple[float, float]]  # the noise and spread that relative noise is judged by
+    states: tuple[str, ...]
+    of: Magnitudes  # the natural size of any name or expression
+
+    def variation(self, expression: sp.Expr) -> float:
+        """How much an expression may change across the data. A temperature near 300 K may vary by only one."""
+        states = [s for s in expression.free_symbols if unpack(s)[0] in self.states]
+        derivatives = [s for s in states if unpack(s)[1]]
+        if derivatives:
+            states = [max(derivatives, key=lambda s: (unpack(s)[1].count("t"), len(unpack(s)[1]), s.name))]
+        sizes = [self.of(partial_derivative(expression, s)) * self.spreads.get(s.name, self.of(s)) for s in states]
+        return max(sizes, default=self.of(expression))
+
+
+def survey_problem(problem: Problem) -> tuple[dict[str, Survey], ...]:
+    return tuple({series.name: survey(series, e.domain) for series in e.series} for e in problem.experiments)
+
+
+def find_scales(problem: Problem, surveys: tuple[dict[str, Survey], ...] | None = None) -> Scales:
+    model = problem.model
+    experiments = problem.experiments
+    surveys = surveys or survey_problem(problem)
+    lengths = tuple(
+        np.mean([found.lengths(experiment.domain) ** -2.0 for found in by_name.values()], axis=0) ** -0.5
+        if by_name
+        else experiment.domain.size / 2
+        for experiment, by_name in zip(experiments, surveys, strict=True)
+    )
+    sizes, spreads, noise = (
+        {name: rms(np.array([getattr(s[name], key) for s in surveys if name in s])) for name in problem.measured}
+        for key in ("size", "spread", "noise")
+    )
+    logarithms = {}
+    for name in problem.measured if problem.noise == "relative" else ():
+        logged = [
+            survey(replace(s, values=np.log(s.values)), e.domain)
+            for e in experiments
+            for s in e.series
+            if s.name == name
+        ]
+        logarithms[name] = rms(np.array([s.noise for s in logged])), rms(np.array([s.spread for s in logged]))
+    for state in model.states:
+        # Sensors that read a state at some places tell how much it varies.
+        readings = [
+            s.values for e in experiments for s in e.series if model.quantities[s.name].expression == symbol(state)
+        ]
+        if readings and state not in spreads:
+            spreads[state] = float(np.concatenate(readings).std()) or 1.0
+    known = sizes | {name: rms(np.concatenate([e.profiles[name].values for e in experiments])) for name in model.inputs}
+    known |= {axis: float(experiments[0].domain.size[i]) / 2 for i, axis in enumerate(model.coordinates)}
+    known |= {parameter.name: parameter.guess for parameter in model.parameters if parameter.guess}
+    changes = dict(spreads)
+    for name, value in _stated_values(model):
+        # The data may begin long after the start, when all is quiet.
+        if name in sizes:
+            mean = np.mean([s.values.mean() for e in experiments for s in e.series if s.name == name])
+            known[name] = max(known[name], abs(value) / 3)
+            changes[name] = max(changes[name], abs(value - mean) / 4)
+    names = [*model.states, *(parameter.name for parameter in model.parameters), *model.functions]
+    balances = [
+        *model.equations,
+        *(condition.expression for condition in model.conditions),
+        *(model.quantities[name].expression - size for name, size in sizes.items() if name not in model.states),
+    ]
+    typical = dict(zip(model.coordinates, np.exp(np.log(lengths).mean(axis=0)), strict=True))
+    magnitudes = Magnitudes(balances, known, changes, typical, [name for name in names if name not in known])
+    return Scales(surveys, lengths, spreads, noise, logarithms, model.states, magnitudes)
+
+
+def _stated_values(model: Model) -> Iterator[tuple[str, float]]:
+    """The conditions that set a state to a number."""
+    for condition in model.conditions:
+        for state in model.states:
+            value = symbol(state) - condition.expression
+            if value.is_number:
+                yield state, float(value)

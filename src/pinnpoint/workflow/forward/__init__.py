@@ -1,1 +1,0 @@
-"""Forward problems: a solution of equations in which nothing is unknown, with an estimate of its error."""
