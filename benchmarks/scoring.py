@@ -81,7 +81,7 @@ def status(*allowed: str, exit_status: int = 0) -> Scorer:
     ]
 
 
-accepted = status("ok", "undetermined")
+accepted = status("ok", "undetermined", "approximate")
 
 
 def identifiable(expected: Mapping[str, bool]) -> Scorer:

@@ -13,7 +13,8 @@ from numpy.testing import assert_array_equal
 
 from pinnpoint.api.fitting import prepare
 from pinnpoint.data import arrays
-from pinnpoint.data.source import Scope, open_source
+from pinnpoint.data.selection import Scope
+from pinnpoint.data.source import open_source
 from pinnpoint.errors import InputError
 from pinnpoint.networks.layout import lay_out
 from pinnpoint.survey.scales import find_scales

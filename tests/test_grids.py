@@ -9,14 +9,10 @@ from scipy import fft
 import pinnpoint
 from pinnpoint.api.fitting import prepare
 from pinnpoint.data.observations import Series
-from pinnpoint.engine.job import Job
 from pinnpoint.examples.simulate import solve_periodic
-from pinnpoint.methods.gridded.shortcut import by_shortcut
 from pinnpoint.model.by_parts import by_parts
 from pinnpoint.model.calculus import differentiate
-from pinnpoint.objective.unknowns import Unknowns
 from pinnpoint.survey.grids import Grid, white_noise
-from pinnpoint.survey.scales import find_scales
 
 T, X = np.linspace(0, 4, 161), np.linspace(0, 300, 1500, endpoint=False)
 RING = {"conditions": ["periodic(x)"], "domain": {"x": [0, 300]}}
@@ -33,13 +29,6 @@ def bistable():
     """u_t = 0.4 u_xx + 1.5 u - 2 u³"""
     start, steps = 0.3 * ripples(X.shape, 5), {"interval": T[1], "frames": len(T), "substeps": 2}
     return solve_periodic(start, [300], lambda k: -0.4 * k**2, lambda u: 1.5 * u - 2 * u * u * u, **steps)
-
-
-def shortcut(equations, data, **keys):
-    problem = prepare(equations, data, **keys).groups[0][1]
-    job = Job(Unknowns(problem, find_scales(problem)), False, np.random.default_rng(0), lambda _: None)
-    with np.errstate(all="ignore"):
-        return by_shortcut(job)
 
 
 def model_of(equation):
@@ -100,13 +89,14 @@ def test_a_dense_clean_field_gives_its_formula_with_no_networks(bistable):
     assert predicted["flux"][:-1] == pytest.approx(-0.4 * slope, abs=0.02)
 
 
-def test_noise_does_not_bias_the_weak_form_and_its_errors_are_honest(bistable, monkeypatch):
-    monkeypatch.setattr("pinnpoint.methods.gridded.shortcut.PRECISION", 1.0)
+def test_noise_does_not_bias_the_weak_form_and_its_errors_are_honest(bistable):
     scores = []
     for seed in range(12):
         data = {"t": T, "x": X, "u": noisy(bistable, 0.3, seed)}
-        found = shortcut(["u_t = D*u_xx + a*u - b*u^3"], data, **RING)[0].estimate
-        scores.append((found.values - [0.4, 1.5, 2]) / found.errors)
+        result = pinnpoint.fit(["u_t = D*u_xx + a*u - b*u^3"], data, method="weak", **RING)
+        assert result.status == "ok"
+        values, errors = np.array([(found.value, found.stderr) for found in result.parameters.values()]).T
+        scores.append((values - [0.4, 1.5, 2]) / errors)
     assert np.all(np.abs(np.mean(scores, axis=0)) < 1)
     assert 0.6 < np.std(scores) < 1.5
 
@@ -120,10 +110,13 @@ def test_the_smoothed_field_has_a_band_that_holds_the_truth(bistable):
     assert np.median(band["u_high"] - band["u_low"]) < 2 * result.noise["u"]
 
 
-def test_a_wrong_equation_is_left_to_the_networks(bistable):
-    data = {"t": T, "x": X, "u": noisy(bistable, 0.02)}
-    assert shortcut(["u_t = D*u_xx + a*u"], data, **RING) is None
-    assert shortcut(["u_t = 0.2*u_xx + a*u - b*u^3"], data, **RING) is None
+@pytest.mark.parametrize("equation", ["u_t = D*u_xx + a*u", "u_t = 0.2*u_xx + a*u - b*u^3"])
+def test_the_residuals_of_the_weak_form_show_a_wrong_equation(bistable, equation):
+    result = pinnpoint.fit(equation, {"t": T, "x": X, "u": noisy(bistable, 0.02)}, **RING)
+    assert result.method == "weak" and result.status in ("approximate", "poor_fit")
+    size = np.sqrt(np.mean(result.tables()["observations"].residual ** 2))
+    assert size > 1.5 * 0.02 * bistable.std()
+    assert result.rss == pytest.approx(size**2 * bistable.size, rel=0.02)
 
 
 def test_stations_too_far_apart_give_rough_values_with_intervals_that_hold():
@@ -141,4 +134,7 @@ def test_stations_too_far_apart_give_rough_values_with_intervals_that_hold():
     for name, truth in {"a": 1.2, "b": 0.6}.items():
         low, high = result.parameters[name].interval
         assert 0.5 * truth < low < truth < high < 1.5 * truth
-    assert shortcut(["u_t = 1.5*lap(u) + a"], data) is None
+    assert result.rss > 0 and np.std(result.tables()["observations"].residual) == pytest.approx(
+        np.sqrt(result.rss / result.observations["used"]), rel=0.1
+    )
+    assert pinnpoint.fit(["u_t = 1.5*lap(u) + a"], data, method="stations").status == "not_converged"

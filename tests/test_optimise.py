@@ -108,5 +108,5 @@ class Rosenbrock:
 def test_minimum_with_and_without_a_bound(highest, expected):
     problem = Rosenbrock((np.full(2, -np.inf), np.array([highest, np.inf])))
     end = minimise(problem, np.array([-1.2, 1.0]), 100, 1e-12)
-    assert end.settled
+    assert end.has_stopped
     np.testing.assert_allclose(end.x, expected, atol=1e-7)

@@ -11,6 +11,7 @@ from pinnpoint.api.fitting import prepare
 from pinnpoint.bases.functions import FunctionNetwork
 from pinnpoint.formulas.regression import regress
 from pinnpoint.methods.collocation.recipe import Follower
+from pinnpoint.methods.progress import Progress
 from pinnpoint.model.calculus import symbol
 from pinnpoint.networks.prescription import Prescription
 from pinnpoint.networks.starting import glorot, untrained
@@ -178,7 +179,7 @@ def test_in_its_turn_a_subdomain_ignores_the_untrained_and_leaves_the_trained(op
         before = networks.solutions[0].weights.copy()
         networks.solutions[0].weights[1] *= late
         with jax.enable_x64(True):
-            [after] = Follower("xpinn", 0, np.random.default_rng(0), print).train(networks).networks.solutions
+            [after] = Follower("xpinn", 0, np.random.default_rng(0), Progress(print)).train(networks).networks.solutions
         assert np.all(np.any(after.weights != before, axis=1))
         return np.append(after.weights[0], after.shared[1:][after.unknowns.networks["F_1"].weights])
 

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from pinnpoint.errors import InputError
+from pinnpoint.errors import InputError, PredictionWarning
 
 if TYPE_CHECKING:
     from pinnpoint import diagnostics
@@ -11,11 +11,22 @@ if TYPE_CHECKING:
     from pinnpoint.api.solving import solve
     from pinnpoint.api.sweeping import ensemble, sweep
     from pinnpoint.results.ensemble import Ensemble
-    from pinnpoint.results.result import Result
-    from pinnpoint.results.saved.folder import load
+    from pinnpoint.results.result import Result, load
     from pinnpoint.results.solution import Solution
 
-__all__ = ["Ensemble", "InputError", "Result", "Solution", "diagnostics", "ensemble", "fit", "load", "solve", "sweep"]
+__all__ = [
+    "Ensemble",
+    "InputError",
+    "PredictionWarning",
+    "Result",
+    "Solution",
+    "diagnostics",
+    "ensemble",
+    "fit",
+    "load",
+    "solve",
+    "sweep",
+]
 
 # Loaded on first use, so that `pinnpoint --help` waits for nothing.
 _HOMES = {
@@ -24,7 +35,7 @@ _HOMES = {
     "Solution": "results.solution",
     "ensemble": "api.sweeping",
     "fit": "api.fitting",
-    "load": "results.saved.folder",
+    "load": "results.result",
     "solve": "api.solving",
     "sweep": "api.sweeping",
 }

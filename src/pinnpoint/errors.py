@@ -1,4 +1,4 @@
-"""The one error that users are meant to see."""
+"""The one error and the one warning that users are meant to see."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -6,6 +6,10 @@ from difflib import get_close_matches
 
 class InputError(ValueError):
     """The problem or its data cannot be used. The message names the cause and its place."""
+
+
+class PredictionWarning(UserWarning):
+    """A prediction has gaps, or rests on something that the data do not show."""
 
 
 def suggest(name: str, known: Iterable[str], noun: str = "names") -> str:

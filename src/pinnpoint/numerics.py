@@ -1,6 +1,6 @@
 """Array types and the few helpers that every layer uses."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import accumulate, combinations_with_replacement, pairwise
 from typing import Any
 
@@ -44,3 +44,14 @@ def monomials(variables: int, degree: int) -> list[Orders]:
 def triangle(matrix: Floats) -> Floats:
     """The R of a QR factorisation: few rows that give every vector the length that the matrix gives it."""
     return np.asarray(np.linalg.qr(matrix, mode="r"))
+
+
+def differences(function: Callable[[Floats], Any], x: Floats, steps: Floats) -> Floats:
+    """The Jacobian by forward differences, with a column for each entry of x."""
+    base = np.atleast_1d(function(x))
+    moved = np.reshape([function(x + change) for change in np.diag(steps)], (len(x), len(base)))
+    return (moved - base).T / steps
+
+
+def known(number: float) -> float | None:
+    return float(number) if np.isfinite(number) else None

@@ -1,5 +1,6 @@
 """`fit`, as Python programs call it."""
 
+import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
@@ -7,9 +8,8 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pinnpoint.api.keywords import Equations, as_given, check_seed, merged_keys
+from pinnpoint.api.keywords import Equations, as_given, check_seed, checked, deadline_after, merged_keys
 from pinnpoint.problem.assembly import Study, assemble
-from pinnpoint.problem.spec import check
 from pinnpoint.results.saved.folder import claim
 
 if TYPE_CHECKING:
@@ -38,6 +38,7 @@ def fit(
     out: str | PathLike[str] | None = None,
     executor: Executor | None = None,
     progress: Callable[[str], None] | None = None,
+    time_limit: float | None = None,
     **keys: Any,
 ) -> "Result":
     """Estimate the parameters of the equations, and find a formula for each unknown function.
@@ -48,10 +49,12 @@ def fit(
     A keyword that is None is not given.
 
     `out` is a folder for the result. If the fit is cut short, the same call carries on from where it stopped.
-    `executor` fits the groups. `progress` is called with a line of text at each step.
+    `executor` fits the groups. `progress` is called with a line of text at each step. After `time_limit` seconds,
+    the best answer so far is returned.
     """
+    deadline = deadline_after(time_limit)
     wanted = request(equations, data, raw=raw, seed=seed, **keys)
-    [result] = run([wanted], progress, executor, None if out is None else claim(Path(out)))
+    [result] = run([wanted], progress, executor, None if out is None else claim(Path(out)), deadline)
     if out is not None:
         result.save(out)
     return result
@@ -64,7 +67,7 @@ def prepare(equations: Equations, data: Any = None, **keys: Any) -> Study:
 def request(equations: Equations, data: Any = None, *, raw: bool = False, seed: int = 0, **keys: Any) -> Request:
     """Read and check everything. Any mistake is raised here, before the numerical code is loaded."""
     merged = merged_keys(equations, data, keys)
-    return Request(assemble(check(merged)), as_given(merged), bool(raw), seed)
+    return Request(assemble(checked(merged)), as_given(merged), bool(raw), seed)
 
 
 def run(
@@ -72,13 +75,15 @@ def run(
     progress: Callable[[str], None] | None,
     executor: Executor | None = None,
     checkpoint: Path | None = None,
+    deadline: float = math.inf,
 ) -> list["Result"]:
     from pinnpoint.engine.groups import joined
     from pinnpoint.engine.running import fit_all
     from pinnpoint.engine.task import Task
     from pinnpoint.results.saved.schema import versions
 
-    tasks = [Task(problem, r.problem, r.raw, int(r.seed)) for r in requests for _, problem in r.study.groups]
+    problems = [(wanted, problem) for wanted in requests for _, problem in wanted.study.groups]
+    tasks = [Task(problem, r.problem, r.raw, int(r.seed), deadline, len(problems) > 1) for r, problem in problems]
     found = iter(fit_all(tasks, progress or (lambda _: None), executor, checkpoint))
     return [
         replace(

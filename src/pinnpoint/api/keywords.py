@@ -1,6 +1,9 @@
 """From the keywords of a Python call to the keys of a problem file."""
 
+import math
+import time
 from collections.abc import Mapping, Sequence
+from numbers import Real
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Union, cast
@@ -9,15 +12,16 @@ import msgspec
 import numpy as np
 
 from pinnpoint.errors import InputError, suggest
-from pinnpoint.problem.settings import ENFORCEMENTS, Training
-from pinnpoint.problem.spec import Data, Spec, read_keys
+from pinnpoint.methods.registry import METHODS
+from pinnpoint.problem.settings import ENFORCEMENTS, Training, check_choice
+from pinnpoint.problem.spec import Data, Spec, check, read_keys
 
 if TYPE_CHECKING:
     from pinnpoint.results.result import Result
 
 Equations = Union[str, Sequence[str], PathLike[str], "Result"]  # or the path of a problem file, or what was fitted
 
-_OF_FIT = ("raw", "seed", "progress", "out", "executor")
+_OF_FIT = ("raw", "seed", "progress", "out", "executor", "time_limit")
 
 
 def merged_keys(equations: Equations, data: Any, keys: Mapping[str, Any]) -> dict[str, Any]:
@@ -61,6 +65,21 @@ def as_given(merged: Mapping[str, Any]) -> dict[str, Any]:
 def check_seed(seed: object) -> None:
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise InputError(f"The seed must be a whole number from 0, not {seed!r}.")
+
+
+def deadline_after(time_limit: object, started: float | None = None) -> float:
+    if time_limit is None:
+        return math.inf
+    if isinstance(time_limit, bool) or not isinstance(time_limit, Real) or not float(time_limit) > 0:
+        raise InputError(f"The time limit must be a number of seconds above 0, not {time_limit!r}.")
+    return (started or time.time()) + float(time_limit)
+
+
+def checked(merged: Mapping[str, Any]) -> Spec:
+    training = merged.get("training")
+    if isinstance(training, Mapping) and isinstance(training.get("method"), str):
+        check_choice("training.method", training["method"], ("auto", *METHODS))
+    return check(merged)
 
 
 def _home(key: str, value: Any) -> str:

@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from pinnpoint.api.keywords import Equations, check_seed, merged_keys
+from pinnpoint.api.keywords import Equations, check_seed, checked, deadline_after, merged_keys
+from pinnpoint.halting import interruptible, time_limited
 from pinnpoint.problem.forward import assemble_forward
-from pinnpoint.problem.spec import check
+from pinnpoint.problem.problem import Problem
 
 if TYPE_CHECKING:
     from pinnpoint.results.solution import Solution
@@ -17,6 +18,7 @@ def solve(
     raw: bool = False,
     seed: int = 0,
     progress: Callable[[str], None] | None = None,
+    time_limit: float | None = None,
     **keys: Any,
 ) -> "Solution":
     """Solve equations in which nothing is unknown, and estimate the solution's error.
@@ -26,8 +28,17 @@ def solve(
     `method` and `tolerance` are the usual ones. With `raw` the networks solve the problem even where an integrator
     could.
     """
+    deadline = deadline_after(time_limit)
     check_seed(seed)
-    problem, _ = assemble_forward(check(merged_keys(equations, None, keys)))
-    from pinnpoint.engine.solver import solve_problem
+    problem, _ = assemble_forward(checked(merged_keys(equations, None, keys)))
+    return solve_problem(problem, raw, int(seed), progress or (lambda _: None), deadline)
 
-    return solve_problem(problem, raw, int(seed), progress or (lambda _: None))
+
+def solve_problem(
+    problem: Problem, raw: bool, seed: int, progress: Callable[[str], None], deadline: float
+) -> "Solution":
+    from pinnpoint.engine.judging import conclude
+    from pinnpoint.results.building import as_solution
+
+    with interruptible(), time_limited(deadline):
+        return as_solution(conclude(problem, raw, seed, progress))

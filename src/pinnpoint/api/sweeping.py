@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from pinnpoint.api.fitting import request, run
-from pinnpoint.api.keywords import Equations, overlaid
+from pinnpoint.api.keywords import Equations, deadline_after, overlaid
 from pinnpoint.errors import InputError
 from pinnpoint.results.ensemble import Ensemble
 from pinnpoint.results.result import Result
@@ -25,13 +25,15 @@ def sweep(
     executor: Executor | None = None,
     checkpoint: str | PathLike[str] | None = None,
     progress: Callable[[str], None] | None = None,
+    time_limit: float | None = None,
     **keys: Any,
 ) -> list[Result]:
     """A result for each entry of `over`, which holds the arguments of `fit` that differ from those given here.
 
     Every entry is checked before any is fitted. `checkpoint` is a folder that keeps each finished fit, so that a rerun
-    or a longer sweep does only what is new.
+    or a longer sweep does only what is new. `time_limit` is for all the fits together.
     """
+    deadline = deadline_after(time_limit)
     requests = []
     for number, variation in enumerate(over):
         if not isinstance(variation, Mapping):
@@ -42,7 +44,7 @@ def sweep(
             requests.append(request(**own))
         except InputError as error:
             raise InputError(f"over[{number}]: {error}") from None
-    return run(requests, progress, executor, _checked(checkpoint))
+    return run(requests, progress, executor, _checked(checkpoint), deadline)
 
 
 def ensemble(
@@ -53,14 +55,18 @@ def ensemble(
     executor: Executor | None = None,
     checkpoint: str | PathLike[str] | None = None,
     progress: Callable[[str], None] | None = None,
+    time_limit: float | None = None,
     **keys: Any,
 ) -> Ensemble:
     """The same fit from several seeds: those listed, or so many from 0. The other arguments are those of `sweep`."""
+    deadline = deadline_after(time_limit)
     chosen = range(seeds) if isinstance(seeds, int | np.integer) else list(seeds) if np.iterable(seeds) else []
     if not chosen or "seed" in keys:
         raise InputError("An ensemble takes seeds=, as a count from 1 or a list of seeds, and no seed=.")
     first = request(equations, data, **keys)
-    return Ensemble(run([replace(first, seed=seed) for seed in chosen], progress, executor, _checked(checkpoint)))
+    return Ensemble(
+        run([replace(first, seed=seed) for seed in chosen], progress, executor, _checked(checkpoint), deadline)
+    )
 
 
 def _checked(checkpoint: str | PathLike[str] | None) -> Path | None:

@@ -3,6 +3,7 @@
 import json
 import shlex
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,22 +14,41 @@ import typer
 from pinnpoint import examples
 from pinnpoint.cli.progress import progress_bar
 from pinnpoint.errors import InputError
+from pinnpoint.inference.check import MEANINGFUL
+from pinnpoint.methods.registry import METHODS
 
 if TYPE_CHECKING:
     from pinnpoint.results.result import Result
     from pinnpoint.results.solution import Solution
 
 _AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of a table.")]
-_Method = Annotated[str | None, typer.Option(help="auto (the default), pinn, fbpinn or xpinn.")]
+_Method = Annotated[str | None, typer.Option(help=f"auto (the default), {', '.join(METHODS)}.")]
+_TimeLimit = Annotated[float | None, typer.Option(metavar="SECONDS", help="Then give the best answer so far.")]
 _Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same answer.")]
 
 app = typer.Typer(
-    help="Parameters and missing terms of ODEs and PDEs, from noisy data.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        typer.echo(f"pinnpoint {version('pinnpoint')}")
+        raise typer.Exit
+
+
+@app.callback()
+def main(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Parameters and missing terms of ODEs and PDEs, from noisy data."""
 
 
 @app.command()
@@ -44,6 +64,7 @@ def fit(
         bool, typer.Option("--raw", help="Report what the networks found, with no classical finish.")
     ] = False,
     seed: _Seed = 0,
+    time_limit: _TimeLimit = None,
     as_json: _AsJson = False,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Save the result and its report here. A rerun resumes.")
@@ -54,7 +75,7 @@ def fit(
 ) -> None:
     """Estimate the parameters, and find a formula for each unknown function.
 
-    Exits 0 for ok and undetermined, 1 for poor_fit and not_converged, and 2 for bad input.
+    Exits 0 for ok, undetermined and approximate, 1 for poor_fit and not_converged, and 2 for bad input.
     """
     with _explained():
         if (problem is None) == (not equation):
@@ -63,9 +84,12 @@ def fit(
             raise InputError("-c and --column go with -e. Put conditions and columns in the problem file.")
         if equation and not data:
             raise InputError("Name the data file with --data.")
+        started = time.time()
         from pinnpoint.api.fitting import request, run
+        from pinnpoint.api.keywords import deadline_after
         from pinnpoint.results.saved.folder import claim
 
+        deadline = deadline_after(time_limit, started)
         keys = {"conditions": condition or None, "columns": _columns(column), "sheet": sheet, "method": method}
         wanted = request(problem or equation or [], data, raw=raw, seed=seed, **keys)
         checkpoint = None if out is None else claim(out)
@@ -77,14 +101,14 @@ def fit(
             "\n".join([describe_reading(study.reading), *(f"warning: {w}" for w in study.warnings), ""]), err=True
         )
         with executor_at(scheduler) as executor, progress_bar() as progress:
-            [result] = run([wanted], progress, executor, checkpoint)
+            [result] = run([wanted], progress, executor, checkpoint, deadline)
         # Each of the two survives the other's failure: a closed pipe, or a full disk.
         try:
             _print(result, as_json)
         finally:
             if out is not None:
                 result.save(out)
-                resuming = " The same command carries on from here." * result.interrupted
+                resuming = "" if result._is_finished else " The same command carries on from here."
                 typer.echo(f"Saved in {out}. The report is {out / 'report.html'}.{resuming}", err=True)
     raise _exit_for(result)
 
@@ -99,16 +123,19 @@ def solve(
     method: _Method = None,
     raw: Annotated[bool, typer.Option("--raw", help="Solve by networks, even where an integrator could.")] = False,
     seed: _Seed = 0,
+    time_limit: _TimeLimit = None,
     as_json: _AsJson = False,
 ) -> None:
     """Solve the equations, and estimate the error.
 
     Exits 0 for ok, 1 for not_converged, and 2 for bad input.
     """
+    started = time.time()
+    from pinnpoint.api.keywords import deadline_after
     from pinnpoint.cli.solving import solve_to_file
 
     with _explained():
-        solution = solve_to_file(problem, at, out, method, raw, seed)
+        solution = solve_to_file(problem, at, out, method, raw, seed, deadline_after(time_limit, started))
     _print(solution, as_json)
     raise _exit_for(solution)
 
@@ -119,7 +146,7 @@ def show(
     as_json: _AsJson = False,
 ) -> None:
     """Print a saved result. Exits as the fit did."""
-    from pinnpoint.results.saved.folder import load
+    from pinnpoint.results.result import load
 
     with _explained():
         result = load(folder)
@@ -146,7 +173,7 @@ def _print(result: "Result | Solution", as_json: bool) -> None:
 
 
 def _exit_for(result: "Result | Solution") -> typer.Exit:
-    return typer.Exit(0 if result.status in ("ok", "undetermined") else 1)
+    return typer.Exit(0 if result.status in MEANINGFUL else 1)
 
 
 def _columns(pairs: list[str] | None) -> dict[str, Any] | None:

@@ -1,20 +1,26 @@
-"""Progress on stderr: a bar on a terminal, and a line for each phase in a log."""
+"""Progress on stderr: a bar on a terminal, and in a log a line for each stage and every few seconds."""
 
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+
+INTERVAL = 2.0  # seconds
 
 
 @contextmanager
 def progress_bar() -> Iterator[Callable[[str], None]]:
     if not sys.stderr.isatty():
-        phases: set[str] = set()
+        stages: set[str] = set()
+        last = 0.0
 
         def log(text: str) -> None:
-            phase = text.partition(":")[0]
-            if phase not in phases:
-                phases.add(phase)
-                print(phase, file=sys.stderr, flush=True)
+            nonlocal last
+            stage = text.partition(":")[0]
+            if stage not in stages or time.monotonic() - last > INTERVAL:
+                stages.add(stage)
+                last = time.monotonic()
+                print(text, file=sys.stderr, flush=True)
 
         yield log
         return

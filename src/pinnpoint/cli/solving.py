@@ -7,28 +7,29 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pinnpoint.api.keywords import merged_keys
+from pinnpoint.api.keywords import checked, merged_keys
+from pinnpoint.api.solving import solve_problem
 from pinnpoint.cli.progress import progress_bar
 from pinnpoint.errors import InputError
 from pinnpoint.files import write_atomically
 from pinnpoint.numerics import Floats
 from pinnpoint.problem.forward import assemble_forward
 from pinnpoint.problem.problem import Problem
-from pinnpoint.problem.spec import check
 
 if TYPE_CHECKING:
     from pinnpoint.results.solution import Solution
 
 
-def solve_to_file(path: Path, at: Path, out: Path, method: str | None, raw: bool, seed: int) -> "Solution":
-    spec = check(merged_keys(path, None, {"method": method}))
+def solve_to_file(
+    path: Path, at: Path, out: Path, method: str | None, raw: bool, seed: int, deadline: float
+) -> "Solution":
+    spec = checked(merged_keys(path, None, {"method": method}))
     problem, points = assemble_forward(spec, at)
     assert points is not None
-    _check_destination(out, [path, at, *[spec.data.file] * isinstance(spec.data.file, Path)])
-    from pinnpoint.engine.solver import solve_problem
+    _check_destination(out, [path, at, *([spec.data.file] if isinstance(spec.data.file, Path) else [])])
 
     with progress_bar() as progress:
-        solution = solve_problem(problem, raw, seed, progress)
+        solution = solve_problem(problem, raw, seed, progress, deadline)
     try:
         write_atomically(out, _table(problem, solution, points))
     except OSError as error:
@@ -54,9 +55,12 @@ def _table(problem: Problem, solution: "Solution", points: Floats) -> bytes:
     from pinnpoint.results.exports import as_csv
 
     model = problem.model
-    reached = solution.domain.contains(points)
+    predictor = solution._predictor
+    reached = predictor.domain.contains(points) if predictor else np.zeros(len(points), bool)
     table = dict(zip(model.coordinates, points.T, strict=True))
-    found = solution.predict(**{axis: column[reached] for axis, column in table.items()}) if reached.any() else {}
+    found = {}
+    if predictor and reached.any():
+        found = predictor.states({axis: column[reached] for axis, column in table.items()}, band=False)
     for name in model.quantities:
         table[name] = np.full(len(points), np.nan)
         table[name][reached] = found.get(name, np.nan)

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from pinnpoint.data.axes import find_axes
-from pinnpoint.data.blocks import BLOCK, choose_block, inside_of
+from pinnpoint.data.blocks import BLOCK, choose_block, choose_tiles, inside_of
 from pinnpoint.data.columns import as_coordinate, as_numbers, matches, select_rows
 from pinnpoint.data.limits import MAX_VALUES
 from pinnpoint.data.parts import Part
-from pinnpoint.data.source import EVERYTHING, Key, Scope, Selection, position, tidy
+from pinnpoint.data.selection import EVERYTHING, Key, Scope, Selection, position, tidy
 from pinnpoint.data.stored import Stored, from_value
 from pinnpoint.errors import InputError, suggest
 from pinnpoint.numerics import Floats
@@ -132,4 +132,7 @@ def _in_part(
     note = f"{part.size:,} of the {whole.size:,} points of {whole.label} are read: {', '.join(ends)}"
     if indices != inside:
         note += "; choose another block with [domain], or set whole_field = true under [training]"
-    return replace(rows(part, note), unread=whole.size - part.size, spans=spans, block=block)
+    selection = replace(rows(part, note), unread=whole.size - part.size, spans=spans, block=block)
+    if indices == inside:
+        return selection
+    return replace(selection, elsewhere=tuple(rows(within(tile)) for tile in choose_tiles(inside, probe(indices))))

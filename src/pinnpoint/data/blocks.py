@@ -7,7 +7,8 @@ from itertools import product
 
 import numpy as np
 
-from pinnpoint.data.source import Scope
+from pinnpoint.data.domain import Box
+from pinnpoint.data.selection import Scope
 from pinnpoint.errors import InputError
 from pinnpoint.numerics import Floats
 
@@ -15,6 +16,9 @@ BLOCK = 1_500_000  # points
 STARTS = 3  # candidates along the first coordinate
 PLACES = 256  # candidates across the other coordinates, for each of those
 SAMPLES = 12  # probed points along each side of a candidate
+TILED, TILES = 800_000, 12  # points in all tiles, and the most tiles
+LEAST_SIDE = 32  # of a tile
+RESOLVED = 0.15
 
 Probe = Callable[[Sequence[range]], Floats]  # the measured values at some indices along each coordinate
 
@@ -33,6 +37,37 @@ def choose_block(
     starts = [_starts(*each) for each in zip(inside, anchors, lengths, counts, strict=True)]
     best = _most_active(probe, inside, starts, lengths)
     return [range(start, start + length) for start, length in zip(best, lengths, strict=True)]
+
+
+def choose_tiles(inside: Sequence[range], block: Floats) -> list[list[range]]:
+    """Tiles spread over the grid, on which to check the answer. `block` holds the values that were read.
+
+    Along each axis they skip as many nodes as still resolves the field, so a smooth field is covered whole.
+    """
+    strides = (min(_stride(block, axis), max(len(part) // LEAST_SIDE, 1)) for axis, part in enumerate(inside))
+    lattice = [part[::stride] for part, stride in zip(inside, strides, strict=True)]
+    counts = [len(part) for part in lattice]
+    if math.prod(counts) <= TILED:
+        return [lattice]
+    lengths = _lengths(counts, [LEAST_SIDE] * len(counts), TILED // TILES)
+    room = Box(np.zeros(len(counts)), np.subtract(counts, lengths) + 1.0)
+    corners = room.sample(max(TILED // math.prod(lengths), 2), np.random.default_rng(0), 0.5).astype(int).tolist()
+    return [[part[first : first + n] for part, first, n in zip(lattice, own, lengths, strict=True)] for own in corners]
+
+
+def _stride(block: Floats, axis: int) -> int:
+    """The longest step across which the field's mean square change, beyond noise, is small against its variance."""
+    lines = np.moveaxis(block, axis, -1).reshape(-1, block.shape[axis])
+    lines = lines[:: 1 + lines.size // 100_000]
+
+    def change(lag: int) -> float:
+        return float(np.mean(np.nan_to_num(lines[:, lag:] - lines[:, :-lag]) ** 2))
+
+    if lines.shape[1] < 8 or np.isnan(lines).all():
+        return 1
+    noise = max((4 * change(1) - change(2)) / 3, 0)
+    allowed = noise + RESOLVED * (np.nanvar(lines) - noise / 2)
+    return bisect_right(range(2, lines.shape[1] // 4), allowed, key=change) + 1
 
 
 def inside_of(values: Floats, stated: tuple[float, float] | None) -> range:

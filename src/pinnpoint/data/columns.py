@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pinnpoint.data.source import Selection, tidy
+from pinnpoint.data.selection import Selection, tidy
 from pinnpoint.errors import InputError
 from pinnpoint.numerics import Floats, Ints, Mask
 

@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from pinnpoint.data.columns import DATE, MISSING, NUMBER
-from pinnpoint.data.source import tidy
+from pinnpoint.data.selection import tidy
 from pinnpoint.errors import InputError
 
 HEAD = 500  # lines searched for the header

@@ -1,5 +1,6 @@
 """Measured values, and known inputs taken from the data."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -60,6 +61,16 @@ class Profile:
             return np.interp(points[:, self.axes[0]], self.nodes[:, 0], self.values)
         inside, nearest = (interpolant(points[:, self.axes]) for interpolant in self._interpolants)
         return np.where(np.isnan(inside), nearest, inside)
+
+    def along_time(self, orders: Orders) -> Callable[[float], float]:
+        """`at` for an ODE, one time at a call."""
+        if any(orders):
+            return lambda time: float(self.at(np.array([[time]]), orders)[0])
+        if len(self.values) == 1:
+            level = float(self.values[0])
+            return lambda _: level
+        nodes = np.ascontiguousarray(self.nodes[:, 0])
+        return lambda time: float(np.interp(time, nodes, self.values))
 
     @cached_property
     def _interpolants(self) -> list[Any]:

@@ -15,7 +15,7 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTyp
 
 from pinnpoint.data.header import HEAD, find_layout
 from pinnpoint.data.limits import MAX_SHEET_CELLS, check_size, check_unpacked, reading
-from pinnpoint.data.source import Key, position, tidy
+from pinnpoint.data.selection import Key, position, tidy
 from pinnpoint.data.tables import Table, from_lines
 from pinnpoint.errors import InputError
 

@@ -65,36 +65,7 @@ def read_npz(path: Path) -> Contents:
             if dtype.kind in "OV":
                 contents[name] = InputError(f"{subject} is not a plain array of numbers, and is never unpickled.")
             else:
-                contents[name] = _whole(shape, partial(load, entry), subject, dtype.itemsize)
-    return contents
-
-
-def read_mat(path: Path) -> Contents:
-    from scipy.io.matlab import loadmat, matfile_version, whosmat
-    from scipy.sparse import issparse
-
-    kind = "a .mat file"
-
-    def load(name: str) -> NDArray[Any]:
-        with reading(path.name, kind):
-            array = loadmat(path, variable_names=[name])[name]
-            return array.toarray() if issparse(array) else array
-
-    with reading(path.name, kind):
-        if matfile_version(path)[0] == 2:
-            from pinnpoint.data.hdf5 import read_mat73
-
-            return read_mat73(path)
-        contents: Contents = {
-            name: not_plain(path, name)
-            if category in ("cell", "struct", "object", "function", "opaque")
-            else _whole(shape, partial(load, name), f"{path.name}: '{name}'")
-            for name, shape, category in whosmat(path)
-        }
-    # A file that was cut short lists its first arrays as if they were all, and only the last shows the damage.
-    for last in [*contents.values()][-1:]:
-        if isinstance(last, Stored) and math.prod(last.shape) <= MAX_VALUES:
-            last.read(())
+                contents[name] = read_whole(shape, partial(load, entry), subject, dtype.itemsize)
     return contents
 
 
@@ -107,7 +78,7 @@ def unit_of(attributes: Mapping[str, Any]) -> str:
     return unit if isinstance(unit, str) else ""
 
 
-def _whole(shape: Shape, load: Callable[[], NDArray[Any]], subject: str, itemsize: int = 8) -> Stored:
+def read_whole(shape: Shape, load: Callable[[], NDArray[Any]], subject: str, itemsize: int = 8) -> Stored:
     """An array of a format that cannot be read in part."""
     loaded = cache(load)
 

@@ -15,7 +15,7 @@ from pinnpoint.data.bulk import Bulk
 from pinnpoint.data.columns import NUMBER, Column, as_cells, select_rows, shows_decimal_comma
 from pinnpoint.data.header import HEAD, Layout, find_layout, is_comment, split
 from pinnpoint.data.limits import MAX_BYTES, MAX_CELLS, MAX_LINE_LENGTH, MAX_LINES, check_size, reading
-from pinnpoint.data.source import EVERYTHING, Key, Scope, Selection, position, tidy
+from pinnpoint.data.selection import EVERYTHING, Key, Scope, Selection, position, tidy
 from pinnpoint.errors import InputError
 from pinnpoint.numerics import Ints
 

@@ -1,39 +1,22 @@
-"""Unknown functions as free networks, each with a formula that is fitted to its values afterwards."""
-
-from dataclasses import replace
+"""A formula for each free function, fitted to its values afterwards as the X-PINN paper does."""
 
 import numpy as np
-import sympy as sp
 
-from pinnpoint.engine.conclusion import DIGITS, conclude
-from pinnpoint.engine.job import Job
+from pinnpoint.discovery.rounds import ranges_of
+from pinnpoint.formulas.formula import Discovery
 from pinnpoint.formulas.regression import regress
-from pinnpoint.methods.contract import Discovery
-from pinnpoint.results.equations import fill_in
-from pinnpoint.results.result import Result
+from pinnpoint.inference.fit import Trial
+from pinnpoint.methods.contract import Job
 
 SAMPLES = 300
 
 
-def regressed(job: Job) -> Result:
-    from pinnpoint.networks.starting import arguments_of  # a classical fit need not load the networks
-
-    problem = job.unknowns.problem
-    with job.networks(is_last_word=True) as (_, trained):
-        arguments = {name: arguments_of(trained.networks, f) for name, f in problem.model.functions.items()}
-    ranges = {name: np.stack([at.min(axis=0), at.max(axis=0)], axis=1) for name, at in arguments.items()}
-    result = conclude(problem, trained.fitted, job.progress, Discovery([], ranges, {}, [], []))
-    functions = {}
+def regressed(job: Job, networks: Trial) -> Discovery:
+    free = networks.unknowns
     formulas = {}
-    for name, found in result.functions.items():
+    for name, function in free.problem.model.functions.items():
         job.progress(f"Fitting a formula to {name}")
-        function = problem.model.functions[name]
-        at = job.rng.permutation(arguments[name])[:SAMPLES]
-        values = found.predict(**dict(zip(function.names, at.T, strict=True)))[name]
-        formula = regress(problem.searches[name], function.variables, at, values, job.rng)
-        text = sp.sstr(formula.evalf(DIGITS), full_prec=False)
-        latex = sp.latex(formula.evalf(4), full_prec=False)
-        functions[name] = replace(found, formula=text, latex=latex, _sympy=formula)
-        formulas[name] = function, list(sp.Add.make_args(formula.evalf(4)))
-    numbers = problem.model.fixed | {name: p.value for name, p in result.parameters.items() if p.value is not None}
-    return replace(result, functions=functions, equations=[fill_in(line, numbers, formulas) for line in problem.lines])
+        at = job.rng.permutation(networks.arguments[name])[:SAMPLES]
+        values = free.networks[name](np, networks.values[len(free.entries) :], (0,) * at.shape[1], *at.T)
+        formulas[name] = regress(free.problem.searches[name], function.variables, at, values, job.rng)
+    return Discovery([], ranges_of(networks.arguments), regressed=formulas)

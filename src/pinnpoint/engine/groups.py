@@ -3,9 +3,11 @@
 from collections import Counter
 from dataclasses import replace
 
+from pinnpoint.inference.check import STATUSES
 from pinnpoint.problem.assembly import Study
 from pinnpoint.problem.problem import describe_label
-from pinnpoint.results.result import STATUSES, Result
+from pinnpoint.results.plain import Entry
+from pinnpoint.results.result import Result
 from pinnpoint.results.table import tally
 
 
@@ -20,17 +22,26 @@ def _gathered(groups: list[Result]) -> Result:
     counts = Counter(group.status for group in groups)
     status = max(counts, key=STATUSES.index)
     worst = next(group for group in groups if group.status == status)
-    example = f" For {describe_label(worst.group or {})}: {worst.message}" * (status != "ok")
+    example = "" if status == "ok" else f" For {describe_label(worst.group or {})}: {worst.message}"
     methods = Counter(group.method for group in groups if group.method)
     warned = sum(any(text not in group.message for text in group.warnings) for group in groups)
+    warning = f"{warned} of the groups have warnings of their own, which the report and the JSON result list."
+    names = dict.fromkeys(check.name for group in groups for check in group.checks)
     return Result(
         status,
         f"Of {len(groups)} groups, {tally(counts)}.{example}",
         method=max(methods, key=methods.__getitem__, default=None),
         rss=sum(group.rss or 0.0 for group in groups),
         observations={key: sum(group.observations.get(key, 0) for group in groups) for key in ("given", "used")},
-        warnings=[f"{warned} of the groups have warnings of their own, which the report and the JSON result list."]
-        * bool(warned),
+        warnings=[warning] if warned else [],
+        checks=[_worst(name, groups) for name in names],
         interrupted=any(group.interrupted for group in groups),
         groups=groups,
     )
+
+
+def _worst(name: str, groups: list[Result]) -> Entry:
+    counts = Counter(check.outcome for group in groups for check in group.checks if check.name == name)
+    outcome = next(outcome for outcome in ("failed", "not_assessed", "passed") if outcome in counts)
+    detail = f"{outcome.replace('_', ' ').capitalize()} in {counts[outcome]} of the {len(groups)} groups."
+    return Entry(name=name, outcome=outcome, detail=detail)

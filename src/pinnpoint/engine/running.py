@@ -6,12 +6,12 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor, wait
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
-from pinnpoint.engine.task import UNFITTED, Task
+from pinnpoint.engine.task import Task, unfitted
 from pinnpoint.errors import InputError
-from pinnpoint.methods.contract import Progress
-from pinnpoint.optimise.halting import halted, interruptible
+from pinnpoint.halting import GRACE, halted, interruptible, time_limited
 from pinnpoint.results.result import Result
 from pinnpoint.threads import CORES
 
@@ -22,7 +22,7 @@ Finish = Callable[[Task, Result], None]
 
 
 def fit_all(
-    tasks: Sequence[Task], progress: Progress, executor: Executor | None, checkpoint: Path | None
+    tasks: Sequence[Task], progress: Callable[[str], None], executor: Executor | None, checkpoint: Path | None
 ) -> list[Result]:
     if executor is not None and not hasattr(executor, "submit"):
         raise InputError("executor must be a concurrent.futures executor. For Dask, pass client.get_executor().")
@@ -36,16 +36,20 @@ def fit_all(
         if checkpoint:
             task.keep(checkpoint, result)
         if len(tasks) > 1:
-            progress(f"Fitting: {len(results)} of {len(tasks)}")
+            values = (f"{name} = {found.value:.4g}" for name, found in result.parameters.items() if found.value)
+            progress(
+                ", ".join([f"Fitting: {len(results)} of {len(tasks)}", f"the last {result.status}", *islice(values, 6)])
+            )
 
-    with interruptible():
+    # At the time limit each fit stops by itself, and is given a little longer to hand on what it has.
+    with interruptible(), time_limited(max((task.deadline for task in tasks), default=0) + 2 * GRACE):
         if executor is not None:
             _on_executor(waiting, finish, executor)
         elif len(tasks) > 1:
             _on_this_machine(waiting, finish, checkpoint)
         elif waiting:
             finish(tasks[0], tasks[0].fit(progress, checkpoint))
-    return [results.get(task, UNFITTED) for task in tasks]
+        return [results.get(task) or unfitted() for task in tasks]
 
 
 def _fit_quietly(task: Task, checkpoint: Path | None = None) -> Result:
@@ -68,8 +72,8 @@ def _on_executor(waiting: deque[Task], finish: Finish, executor: Executor) -> No
 def _on_this_machine(waiting: deque[Task], finish: Finish, checkpoint: Path | None) -> None:
     """This process starts at once, and is joined by workers if the first fit shows that they will pay."""
 
-    def work(fit: Callable[[Task, Path | None], Result], most: int) -> Result:
-        result = UNFITTED
+    def work(fit: Callable[[Task, Path | None], Result], most: int) -> Result | None:
+        result = None
         for _ in range(most):
             try:
                 task = waiting.popleft()
@@ -83,7 +87,7 @@ def _on_this_machine(waiting: deque[Task], finish: Finish, checkpoint: Path | No
     started = time.perf_counter()
     first = work(_fit_quietly, 1)
     # Networks use every core already, and a worker takes about a second to start.
-    is_long = (time.perf_counter() - started) * len(waiting) > WORTH_WORKERS and not first.training
+    is_long = (time.perf_counter() - started) * len(waiting) > WORTH_WORKERS and not (first and first.training)
     if is_long and not halted() and (helpers := min(CORES - 1, len(waiting) - 1)) > 0:
         from loky import ProcessPoolExecutor  # unlike the standard pool, it never runs the user's script again
 

@@ -2,8 +2,11 @@
 
 import hashlib
 import json
+import logging
+import math
 import shutil
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,18 +15,18 @@ from typing import Any
 
 import numpy as np
 
-from pinnpoint.engine.conclusion import INTERRUPTED
-from pinnpoint.engine.plan import fit_problem
+from pinnpoint.engine.judging import conclude
 from pinnpoint.errors import InputError
 from pinnpoint.files import UNREADABLE, packed, unpacked, write_atomically
-from pinnpoint.methods.contract import Progress
-from pinnpoint.optimise.halting import halted
+from pinnpoint.halting import halted, interrupted, time_limited
+from pinnpoint.inference.check import CONVERGED, FINISHED
 from pinnpoint.optimise.journal import journal_in
 from pinnpoint.problem.problem import Problem
+from pinnpoint.results.building import as_result, failure
 from pinnpoint.results.result import Result
 from pinnpoint.results.saved.schema import versions
 
-UNFITTED = Result("not_converged", "The run was interrupted before this was fitted.", interrupted=True)
+log = logging.getLogger(__name__)
 
 # A fit sets the whole process's warning filters and BLAS threads, so an executor's threads must take turns.
 _turn = threading.RLock()
@@ -35,29 +38,38 @@ class Task:
     keys: dict[str, Any]  # as given
     raw: bool
     seed: int
+    deadline: float = math.inf  # as `time.time()` reads it
+    is_one_of_many: bool = False
 
-    def fit(self, progress: Progress, checkpoint: Path | None) -> Result:
+    def fit(self, progress: Callable[[str], None], checkpoint: Path | None) -> Result:
         if isinstance(self.problem, InputError):
-            return Result("not_converged", str(self.problem), warnings=[str(self.problem)])
-        with _turn, journal_in(checkpoint and checkpoint / self._name):
-            result = fit_problem(self.problem, self.raw, self.seed, progress)
-        if halted() and result.status == "not_converged":
-            return replace(result if result.message == INTERRUPTED else UNFITTED, interrupted=True)
-        return result
+            return failure(CONVERGED.failed(str(self.problem)))
+        with _turn, time_limited(self.deadline), journal_in(checkpoint and checkpoint / self._name):
+            if halted() and self.is_one_of_many:
+                return unfitted()
+            try:
+                result = as_result(conclude(self.problem, self.raw, self.seed, progress))
+            except Exception as error:
+                if not self.is_one_of_many:
+                    raise
+                log.debug("One of the fits failed.", exc_info=True)
+                cause = str(error) if isinstance(error, InputError) else f"The fit failed with {error!r}."
+                return failure(CONVERGED.failed(cause))
+        return replace(result, interrupted=interrupted() and not result._is_finished)
 
     def recall(self, checkpoint: Path) -> Result | None:
         from pinnpoint.results.saved.reading import restore
 
         with suppress(*UNREADABLE):
             arrays = unpacked(checkpoint / f"{self._name}.npz")
-            return restore(json.loads(arrays["summary"].tobytes()), arrays)
+            return restore(json.loads(arrays["summary"].tobytes()), arrays, Result)
         return None
 
     def keep(self, checkpoint: Path, result: Result) -> None:
         """The finished fit takes the place of its journal."""
         from pinnpoint.results.saved.writing import archive
 
-        if result.interrupted or isinstance(self.problem, InputError):
+        if not result._is_finished or not any(r._predictor for r in (result, *result.groups)):
             return
         summary = np.frombuffer(json.dumps(result.to_dict()).encode(), np.uint8)
         with suppress(OSError):  # a full disk must not end the run
@@ -71,10 +83,16 @@ class Task:
         if isinstance(self.problem, Problem):
             digest.update(repr((self.problem.model.constants, self.problem.given, self.problem.warnings)).encode())
             for experiment in self.problem.experiments:
-                arrays = [a for s in experiment.series for a in (s.points, s.values, s.deviations) if a is not None]
+                every = [*experiment.series, *(s for tile in experiment.elsewhere for s in tile)]
+                arrays = [a for s in every for a in (s.points, s.values, s.deviations) if a is not None]
                 arrays += [a for profile in experiment.profiles.values() for a in (profile.nodes, profile.values)]
                 names = [*(series.name for series in experiment.series), *experiment.profiles]
                 digest.update(repr((experiment.label, names, [array.shape for array in arrays])).encode())
                 for array in arrays:
                     digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()[:24]
+
+
+def unfitted() -> Result:
+    cause = "The run was interrupted" if interrupted() else "The time limit was reached"
+    return replace(failure(FINISHED.failed(f"{cause} before this was fitted.")), interrupted=interrupted())

@@ -12,6 +12,7 @@ import sympy as sp
 
 from pinnpoint.errors import InputError
 from pinnpoint.formulas.formula import Law, Term
+from pinnpoint.halting import halted
 from pinnpoint.model.formula_text import read_formula
 from pinnpoint.numerics import Floats
 
@@ -40,6 +41,8 @@ def evolve(
     )
     terms: dict[object, Term] = {}
     for run in range(RUNS):
+        if halted():
+            break
         regressor = SymbolicRegressor(
             allowed_symbols=allowed,
             objectives=["r2", "length"],

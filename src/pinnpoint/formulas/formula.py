@@ -1,7 +1,7 @@
 """Formulas as sums of terms. A term is a coefficient times a monomial, perhaps times a law with constants inside."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import count
 from typing import Any
@@ -137,6 +137,16 @@ class Candidate:
         rest = iter(values[len(values) - sum(1 + len(term.inner) for term in self.terms) :].tolist())
         pairs = [(next(rest), replace(term, inner=tuple(next(rest) for _ in term.inner))) for term in self.terms]
         return Candidate(tuple(term for _, term in pairs), tuple(coefficient for coefficient, _ in pairs), cost)
+
+
+@dataclass(frozen=True, eq=False)
+class Discovery:
+    ranking: list[tuple[float, Candidate]]  # scores and formulas, the chosen one first
+    ranges: dict[str, Floats]  # the least and greatest arguments that the data cover
+    mimicked: dict[str, str] = field(default_factory=dict)  # constants that a term could stand in for, with its name
+    warnings: list[str] = field(default_factory=list)
+    unwieldy: list[str] = field(default_factory=list)  # functions whose formula is too long to be more than a curve fit
+    regressed: dict[str, sp.Expr] = field(default_factory=dict)  # formulas that were only fitted to free functions
 
 
 def write_out(terms: Sequence[sp.Expr], constants: Mapping[str, float], digits: int) -> str:

@@ -17,9 +17,18 @@ from pinnpoint.numerics import Floats, Mask, triangle
 from pinnpoint.objective.matching import Derivatives
 from pinnpoint.objective.objective import Block
 from pinnpoint.objective.unknowns import Unknowns
+from pinnpoint.survey.scales import find_scales
 
 STEPS = 400  # along each trajectory
 CHEBYSHEV = 7  # polynomials for each function
+
+
+def with_formulas(free: Unknowns, constants: Floats, candidate: Candidate) -> tuple[Unknowns, Floats]:
+    """The unknowns with a candidate's formulas in place, and where to start them."""
+    problem = replace(free.problem, model=candidate.placed_in(free.problem.model))
+    unknowns = Unknowns(problem, find_scales(problem, free.scales))
+    new = [parameter.guess or 0.0 for parameter in problem.model.parameters[len(free.problem.model.parameters) :]]
+    return unknowns, np.clip(np.append(constants, new), *unknowns.bounds)
 
 
 def through_networks(
@@ -198,7 +207,7 @@ def _sensitivities(
         quantity = (model.quantities[block.name].expression,)
         series = block.series
         misfit = trajectory.table(quantity, series.points, path(system.variables, series.points), values)[:, 0, 0]
-        squares = (block.weights / (series.values if unknowns.problem.noise == "relative" else 1)) ** 2
+        squares = (block.weights * unknowns.problem.noise.derivative(series.values)) ** 2
         # Observations are pooled at the nearest of the times, which bounds the rows however long the series.
         nodes, nearest = np.unique(
             np.searchsorted((observed[1:] + observed[:-1]) / 2, series.points[:, 0]), return_inverse=True

@@ -9,9 +9,8 @@ import sympy as sp
 from pinnpoint.formulas import evolution
 from pinnpoint.formulas.formula import Candidate, Term
 from pinnpoint.formulas.laws import highest_degree, listed_terms, own_terms
-from pinnpoint.formulas.ranking import Criterion
 from pinnpoint.formulas.sparse import Pool, search, tuned
-from pinnpoint.formulas.surrogate import Surrogate
+from pinnpoint.formulas.surrogate import Linearised, Surrogate
 from pinnpoint.model.formula_text import read_formula
 from pinnpoint.numerics import Floats
 from pinnpoint.problem.problem import Problem
@@ -37,8 +36,11 @@ class Proposer:
     def degree(self, name: str) -> int:
         return highest_degree(len(self.problem.model.functions[name].names), self.settings(name).degree)
 
-    def propose(self, surrogate: Surrogate, criterion: Criterion, cost: float, incumbent: Candidate | None) -> Proposal:
-        """`cost` is what the surrogate gives for the functions at which it was taken."""
+    def propose(self, now: Linearised) -> Proposal:
+        surrogate = now.surrogate
+        criterion = now.criterion
+        cost = now.cost
+        incumbent = now.about
         pools = {}
         mimicked = dict[int, Term]()
         for name in surrogate.samples:
@@ -58,7 +60,7 @@ class Proposer:
                 others = [term for term in terms if term.function != name]
                 candidates = search(surrogate, pool, others, criterion.after(gain))
                 gain = max(gain, cost - min(candidate.cost for candidate in candidates))
-                terms = list(criterion.after(gain).rank([*candidates, *found[:1] * bool(incumbent)])[0][1].terms)
+                terms = list(criterion.after(gain).rank([*candidates, *(found[:1] if incumbent else ())])[0][1].terms)
                 found += candidates if sweep or incumbent or len(pools) == 1 else []
         ranking = criterion.after(gain).rank(found)
         return Proposal(surrogate, ranking, min(found, key=lambda candidate: candidate.cost), mimicked)

@@ -7,9 +7,9 @@ import numpy as np
 import sympy as sp
 
 from pinnpoint.formulas.laws import highest_degree
+from pinnpoint.halting import halted
 from pinnpoint.model.elementary import BUILT_IN
 from pinnpoint.numerics import Floats, monomials
-from pinnpoint.optimise.halting import halted
 from pinnpoint.problem.settings import Search
 
 POPULATION = 5000
@@ -55,13 +55,16 @@ def _evolved(
     size = float(np.abs(values).max()) or 1.0
     regressor = SymbolicRegressor(
         population_size=search.population or POPULATION,
-        generations=search.generations or GENERATIONS,
+        warm_start=True,
         stopping_criteria=CLOSE_ENOUGH * float(np.abs(values).mean()) / size,
         function_set=[name for o in dict.fromkeys(["+", "*", *search.operators]) for name in SYMBOLS.get(o, ())],
         low_memory=True,
         random_state=int(rng.integers(2**31)),
     )
-    regressor.fit(arguments / sizes, values / size)
+    for generations in range(1, (search.generations or GENERATIONS) + 1):  # one at a time, so that it can be halted
+        regressor.set_params(generations=generations).fit(arguments / sizes, values / size)
+        if halted() or regressor.run_details_["best_fitness"][-1] <= regressor.stopping_criteria:
+            break
     stack: list[Any] = []
     for node in reversed(regressor._program.program):  # in prefix order; gplearn's own manual reads this attribute
         if isinstance(node, int):

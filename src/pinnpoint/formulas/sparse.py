@@ -11,6 +11,7 @@ from scipy.linalg import lapack
 
 from pinnpoint.formulas.formula import Candidate, Term
 from pinnpoint.formulas.surrogate import Surrogate
+from pinnpoint.halting import check_overdue
 from pinnpoint.numerics import Floats, Ints
 
 BEAM = 16
@@ -55,6 +56,7 @@ def search(surrogate: Surrogate, pool: Pool, others: Sequence[Term], score: Scor
         return score(node.candidate.cost, node.candidate.complexity)
 
     def visit(terms: Sequence[Term]) -> _Node:
+        check_overdue()
         terms = sorted(terms, key=lambda term: (term.form, term.inner))
         form = tuple(term.form for term in terms)
         if form not in seen or any(term.inner for term in terms):

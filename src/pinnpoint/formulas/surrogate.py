@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from pinnpoint.formulas.formula import Candidate, Term
+from pinnpoint.formulas.ranking import Criterion
 from pinnpoint.numerics import Floats, Mask, triangle
 
 MOST_ROWS = 120
@@ -79,3 +80,11 @@ class Surrogate:
         basis = np.linalg.qr(np.column_stack([self.target, mixed]))[0].T
         responses = {name: basis @ response for name, response in self.responses.items()}
         return replace(self, responses=responses, target=basis @ self.target)
+
+
+@dataclass(frozen=True, eq=False)
+class Linearised:
+    surrogate: Surrogate
+    cost: float  # by the surrogate, of the functions about which it was taken
+    criterion: Criterion
+    about: Candidate | None

@@ -1,12 +1,13 @@
 """The shared unknowns at an optimum, with their covariance.
 
 Once the patches' weights are eliminated, any objective is a small dense least-squares problem in the shared unknowns.
-Their covariance is the sandwich H⁻¹ Jᵀ V J H⁻¹, where V holds each row's variance. That stays right when the rows
-are not weighted by their noise, as the physics rows never are.
+Their covariance is the sandwich J⁺ V J⁺ᵀ, where V is that of the rows. That stays right when the rows are not weighted
+by their noise, as the physics rows never are. Systematic errors are added to it as further draws.
 """
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg import LinAlgError
@@ -25,21 +26,23 @@ NO_EFFECT = 1e-10  # of the signal
 DRAWS = 32
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Estimate:
     objective: Objective
     end: Iterate
     design: Floats  # the residual's derivatives by the shared unknowns, with the patches following
-    pseudo_inverse: Floats  # its pseudo-inverse: how each row moves the answer
+    pseudo_inverse: Floats  # of the design: how each row moves the answer
+    flat: Floats  # rows: directions in which the fit does not change
     misfits: dict[str, Misfit]
     levels: dict[str, float]  # each measured quantity's noise, from the residuals
     degrees_of_freedom: float  # behind those levels; infinite where the noise is known
     unit: float  # the variance of a weighted row of data
-    statistical: Floats  # the covariance that noise causes
-    systematic_errors: Floats  # rows: how the answer moves with the physics weight and with more training
-    slack: float  # the share of the physics residual that the data cause, and that more weight would squeeze out
-    flat: Floats  # rows: directions in which the fit does not change
-    covariance_factor: Floats  # rows: changes of the whole vector whose outer products sum to its covariance
+    # Each of these has rows whose outer products sum to a covariance.
+    noise_errors: Floats  # of the shared unknowns
+    systematic_errors: Floats  # of the shared unknowns: what the method's own error may do to them
+    field_errors: Floats  # of the whole vector: what noise does to the field, with the shared unknowns held
+    response: Floats  # the whole vector's derivatives by the shared unknowns
+    slack: float = 0.0  # the share of the physics residual that the data cause, and that more weight would squeeze out
 
     @property
     def unknowns(self) -> Unknowns:
@@ -50,12 +53,26 @@ class Estimate:
         return self.objective.shared(self.end.x)
 
     @property
+    def statistical(self) -> Floats:
+        """The part of the covariance that noise causes."""
+        return self.noise_errors.T @ self.noise_errors
+
+    @property
     def covariance(self) -> Floats:
-        return self.statistical + self.systematic_errors.T @ self.systematic_errors
+        return self._shared_factor.T @ self._shared_factor
+
+    @property
+    def covariance_factor(self) -> Floats:
+        """Of the whole vector. Intervals, bands and the saved file all rest on it."""
+        return np.vstack([self._shared_factor @ self.response.T, self.field_errors])
+
+    @cached_property
+    def _shared_factor(self) -> Floats:
+        return triangle(np.vstack([self.noise_errors, self.systematic_errors]))
 
     @property
     def errors(self) -> Floats:
-        return np.sqrt(np.diag(self.covariance))
+        return np.linalg.norm(self._shared_factor, axis=0)
 
     @property
     def is_flat(self) -> Mask:
@@ -76,9 +93,8 @@ class Estimate:
         """How many standard errors make half a 95% interval."""
         return float(stdtrit(min(self.degrees_of_freedom, 1e9), 0.975)) if self.degrees_of_freedom >= 0.5 else np.inf
 
-    def with_systematic_error(self, shift: Floats) -> "Estimate":
-        """With one more sign of the networks' own error counted in."""
-        return replace(self, systematic_errors=np.vstack([self.systematic_errors, shift]))
+    def with_systematic_error(self, errors: Floats) -> "Estimate":
+        return replace(self, systematic_errors=np.vstack([self.systematic_errors, np.nan_to_num(errors)]))
 
 
 def estimate(objective: Objective, end: Iterate) -> Estimate:
@@ -100,37 +116,54 @@ def estimate(objective: Objective, end: Iterate) -> Estimate:
         probes = rng.choice([-1.0, 1.0], (len(is_data), 4)) * is_data[:, None]
         absorbed = np.mean(probes * jacobian.dot(follow(probes)), axis=1)
 
-    pseudo_inverse, flat = invert(np.where(np.isfinite(design), design, 0), objective.scale(end.x))
+    design = np.where(np.isfinite(design), design, 0)
+    pseudo_inverse, flat = invert(design, objective.scale(end.x))
     misfits = measure_misfit(objective, end.residual)
-    levels, freedom = _noise_levels(objective, misfits, absorbed + np.sum(design * pseudo_inverse.T, axis=1))
+    leverage = absorbed + np.sum(design * pseudo_inverse.T, axis=1)
+    levels, degrees_of_freedom = _noise_levels(objective, misfits, leverage)
     deviations = _row_deviations(objective, end.residual, levels, jacobian.patches > 0)
-    spread = triangle((pseudo_inverse * deviations).T)
-    covariance_factor = spread @ response.T
-    systematic_errors = np.zeros((0, design.shape[1]))
-    slack = 0.0
-    if jacobian.patches:
-        draws = follow(deviations[:, None] * rng.normal(size=(len(deviations), DRAWS))) / DRAWS**0.5
-        covariance_factor = np.vstack([covariance_factor, draws.T])
-        systematic_errors = (pseudo_inverse[:, is_data] @ end.residual[is_data])[
-            None
-        ]  # by the log of the squared physics weight
-        physics = end.residual * ~is_data
-        slack = float(-physics @ jacobian.dot(follow(end.residual * is_data)) / (physics @ physics))
-    unit = rms(deviations[is_data]) ** 2
+    found = Estimate(
+        objective=objective,
+        end=end,
+        design=design,
+        pseudo_inverse=pseudo_inverse,
+        flat=flat,
+        misfits=misfits,
+        levels=levels,
+        degrees_of_freedom=degrees_of_freedom,
+        unit=rms(deviations[is_data]) ** 2,
+        noise_errors=triangle((pseudo_inverse * deviations).T),
+        systematic_errors=np.zeros((0, design.shape[1])),
+        field_errors=np.zeros((0, len(end.x))),
+        response=response,
+    )
+    if not jacobian.patches:
+        return found
+    draws = follow(deviations[:, None] * rng.normal(size=(len(deviations), DRAWS))) / DRAWS**0.5
+    physics = end.residual * ~is_data
+    slack = float(-physics @ jacobian.dot(follow(end.residual * is_data)) / (physics @ physics))
+    by_weight = pseudo_inverse[:, is_data] @ end.residual[is_data]  # by the logarithm of the squared physics weight
+    return replace(found, field_errors=draws.T, slack=slack).with_systematic_error(by_weight)
+
+
+def without_errors(objective: Objective, end: Iterate) -> Estimate:
+    """For a fit that had no time to work them out. Every direction counts as flat."""
+    count = len(objective.unknowns)
+    misfits = measure_misfit(objective, end.residual)
     return Estimate(
-        objective,
-        end,
-        design,
-        pseudo_inverse,
-        misfits,
-        levels,
-        freedom,
-        unit,
-        spread.T @ spread,
-        systematic_errors,
-        slack,
-        flat,
-        covariance_factor,
+        objective=objective,
+        end=end,
+        design=np.zeros((len(end.residual), count)),
+        pseudo_inverse=np.zeros((count, len(end.residual))),
+        flat=np.eye(count),
+        misfits=misfits,
+        levels={name: misfit.size for name, misfit in misfits.items()},
+        degrees_of_freedom=0.0,
+        unit=np.inf,
+        noise_errors=np.zeros((1, count)),
+        systematic_errors=np.zeros((0, count)),
+        field_errors=np.zeros((0, len(end.x))),
+        response=np.zeros((len(end.x), count)),
     )
 
 
@@ -138,9 +171,8 @@ def reduce(objective: Objective, end: Iterate) -> tuple[Floats, Floats]:
     """The design and the residual once the patches have followed, at a point that need not be an optimum."""
     jacobian = objective.jacobian(end.x)
     factor = _patch_factor(jacobian, end.damping)
-    return jacobian.dot(factor.response()), end.residual - jacobian.dot(
-        factor.solve(jacobian.transpose_dot(end.residual))
-    )
+    followed = jacobian.dot(factor.solve(jacobian.transpose_dot(end.residual)))
+    return jacobian.dot(factor.response()), end.residual - followed
 
 
 def _patch_factor(jacobian: Jacobian, damping: float) -> Factor:
@@ -179,7 +211,7 @@ def _noise_levels(
             left[block.name] -= rows.sum()
     estimated = [name for name in misfits if name not in known]
     levels = {name: misfits[name].noise for name in known}
-    for pool in [[name] for name in estimated] if objective.unknowns.problem.noise == "separate" else [estimated]:
+    for pool in [estimated] if objective.unknowns.problem.noise.shares_level else [[name] for name in estimated]:
         squares = sum(misfits[name].size ** 2 * misfits[name].count for name in pool)
         level = np.sqrt(squares / max(sum(left[name] for name in pool), 0.5))
         levels |= {name: max(float(level), 1e-12 * misfits[name].signal) for name in pool}

@@ -7,7 +7,9 @@ from fractions import Fraction
 import numpy as np
 import sympy as sp
 
+from pinnpoint.inference import limits
 from pinnpoint.inference.estimate import Estimate
+from pinnpoint.inference.profiles import reject_if_better
 from pinnpoint.model.calculus import symbol
 from pinnpoint.model.compiler import partial_derivative
 from pinnpoint.numerics import Floats, Mask, rms
@@ -35,12 +37,14 @@ def determined(found: Estimate, ends: Floats, solutions: Sequence[StateFunction]
     """A constant is determined if its sign and order of magnitude are, or if it is known to be negligible."""
     count = len(ends)
     low, high = np.sort(np.abs(ends), axis=1).T
-    is_sharp = (np.sign(ends[:, 0]) == np.sign(ends[:, 1])) & (high < 20 * low) & np.isfinite(high)
+    is_sharp = (
+        (np.sign(ends[:, 0]) == np.sign(ends[:, 1])) & (high < limits.ORDER_OF_MAGNITUDE * low) & np.isfinite(high)
+    )
     verdict = is_sharp & ~found.is_open[:count]
     if np.any(found.is_open & ~found.is_flat):
         # The solution itself is then loose, so no term can be called small, and a profile may stop short.
         return verdict & (found.errors < np.abs(found.values) / 2)[:count]
-    for index in np.flatnonzero(~is_sharp & np.isfinite(high) & ~found.is_open[:count]):
+    for index in np.flatnonzero(~is_sharp & np.isfinite(high) & ~found.is_open[:count]) if solutions else ():
         telling = _telling_size(found, int(index), verdict & is_sharp, solutions)
         verdict[index] = np.ptp(ends[index]) < telling
     return verdict
@@ -75,7 +79,9 @@ def _telling_size(found: Estimate, index: int, is_sharp: Mask, solutions: Sequen
 def combinations(found: Estimate) -> list[Combination]:
     """Simple products or sums that stay the same along the flat directions."""
     flat = found.flat[:, : len(found.unknowns.entries)]
-    results = []
+    results: list[Combination] = []
+    if not len(flat):
+        return results
     for members in _clusters(_echelon(flat / found.objective.scale(found.end.x)[: flat.shape[1]]) != 0):
         for is_product in (True, False):
             simple = _invariants(found, flat, members, is_product)
@@ -131,11 +137,11 @@ def _echelon(rows: Floats) -> Floats:
 
 def _clusters(involved: Mask) -> list[list[int]]:
     """The sets of columns that rows link."""
-    groups: list[set[int]] = []
-    for row in involved:
-        linked = set(np.flatnonzero(row).tolist())
-        groups = [*(group for group in groups if not group & linked), linked.union(*(g for g in groups if g & linked))]
-    return [sorted(group) for group in groups]
+    from scipy.sparse.csgraph import connected_components
+
+    count, labels = connected_components(involved.T @ involved, directed=False)
+    groups = (np.flatnonzero((labels == label) & involved.any(axis=0)).tolist() for label in range(count))
+    return list(filter(None, groups))
 
 
 def rival_optima(found: Estimate, others: Sequence[Floats], ends: Floats) -> list[Floats]:
@@ -148,6 +154,7 @@ def rival_optima(found: Estimate, others: Sequence[Floats], ends: Floats) -> lis
     for other in others:
         if all(np.any(np.abs(other - known) > reach) for known in (found.values, *rivals)):
             end = minimise(found.objective, other, 20, 1e-6, damping=1e-7, patience=1)
+            reject_if_better(found, end)
             if end.cost <= allowed and all(np.any(np.abs(end.x - known) > reach) for known in (found.values, *rivals)):
                 rivals.append(end.x)
     return rivals

@@ -10,16 +10,19 @@ from pinnpoint.objective.objective import Objective
 
 @dataclass(frozen=True)
 class Misfit:
-    """Of one measured quantity, in its own units or, for relative noise, in logarithms."""
+    """Of one measured quantity, on the scale on which the noise model makes its noise even."""
 
     count: int
     rss: float
     size: float  # the root mean square, weighted as the fit weighs it
     noise: float  # found without the equation
     signal: float  # the spread of the values
-    level: float  # their root mean square
     pattern: float  # the share of the weighted squares that neighbouring residuals have in common, beyond chance
     cost: float  # the weighted squares
+
+    @classmethod
+    def without_pattern(cls, count: int, size: float, noise: float, signal: float) -> "Misfit":
+        return cls(count, count * size**2, size, noise, signal, 0.0, 0.0)
 
     @property
     def is_noise(self) -> bool:
@@ -42,21 +45,23 @@ def measure_misfit(objective: Objective, residual: Floats) -> dict[str, Misfit]:
         weights = np.concatenate([b.weights for b, _, _ in own])
         rows = np.concatenate([r for _, _, r in own])
         products = np.concatenate(
-            [r * r[_neighbours(s.points / unknowns.scales.lengths[b.experiment])] * (len(r) > 2) for b, s, r in own]
+            [
+                [],
+                *(
+                    r * r[_neighbours(s.points / unknowns.scales.lengths[b.experiment])]
+                    for b, s, r in own
+                    if len(r) > 2
+                ),
+            ]
         )
         # Chance alone gives a sum with this spread, doubled since neighbours often pick each other.
         common = max(products.sum() - 2 * np.sqrt(2 * products @ products), 0)
-        noise = unknowns.scales.noise[name]
-        signal = unknowns.scales.spreads[name]
-        level = unknowns.scales.of(name)
+        noise, signal, _ = unknowns.scales.stabilised[name]
         if all(series.deviations is not None for _, series, _ in own):
             noise = rms(weights * np.concatenate([series.deviations for _, series, _ in own])) / rms(weights)
-        if unknowns.problem.noise == "relative":
-            noise, signal = unknowns.scales.of_logarithms[name]
-            level = 1.0
         cost = float(rows @ rows)
         rss = float(np.sum((rows / weights) ** 2))
-        found[name] = Misfit(len(rows), rss, rms(rows) / rms(weights), noise, signal, level, common / (cost or 1), cost)
+        found[name] = Misfit(len(rows), rss, rms(rows) / rms(weights), noise, signal, common / (cost or 1), cost)
     return found
 
 

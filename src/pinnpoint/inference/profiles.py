@@ -2,12 +2,25 @@
 
 import numpy as np
 
+from pinnpoint.inference import limits
 from pinnpoint.inference.estimate import Estimate
 from pinnpoint.numerics import Floats
-from pinnpoint.optimise.levenberg import minimise
+from pinnpoint.optimise.levenberg import Iterate, minimise
 
 NEAR_ENOUGH = 0.1  # the linear end stands if the profile puts it within this share
 FURTHEST = 30  # times the value or its natural size; an interval that goes on beyond is open
+
+
+class BetterOptimum(Exception):
+    """A profile or a rival has found values that fit clearly better than the supposed optimum."""
+
+    def __init__(self, values: Floats) -> None:
+        self.values = values
+
+
+def reject_if_better(found: Estimate, end: Iterate) -> None:
+    if end.cost < found.end.cost - limits.BETTER_OPTIMUM * found.unit - limits.EXACT:
+        raise BetterOptimum(end.x)
 
 
 def intervals(found: Estimate, profile: bool) -> Floats:
@@ -92,4 +105,5 @@ def _refit(
     if start.cost > found.end.cost + 10 * threshold:
         start = min(start, minimise(held, np.clip(guesses[1], *held.bounds), 0, 0), key=lambda iterate: iterate.cost)
     end = minimise(held, start.x, 12, 0.01 * threshold / found.end.cost, damping=1e-6, patience=1)
+    reject_if_better(found, end)
     return end.x, end.cost

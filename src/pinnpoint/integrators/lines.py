@@ -2,22 +2,24 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from math import factorial
 
 import numpy as np
 import sympy as sp
 
-from pinnpoint.integrators.stepping import Stepper, Target
+from pinnpoint.integrators.contract import Prediction, Target
+from pinnpoint.integrators.grid import Grid
+from pinnpoint.integrators.stepping import Dynamics, Path, Stepper
 from pinnpoint.model.calculus import partials, symbol, unpack
 from pinnpoint.model.compiler import partial_derivative
 from pinnpoint.model.first_order import FirstOrder
 from pinnpoint.model.model import Model
-from pinnpoint.numerics import Floats, Ints
+from pinnpoint.numerics import Floats, cut
 from pinnpoint.objective.pointwise import Pointwise
 from pinnpoint.objective.unknowns import Unknowns
+from pinnpoint.problem.features import Features
 from pinnpoint.problem.problem import Experiment
 
-STENCIL = 5  # nodes, for fourth-order differences
+MOST_NODES = 400_000  # cells that the features need, times the intervals
 MOST_STORED = 30_000_000  # values of a state that one integration keeps
 
 
@@ -68,148 +70,150 @@ class Lines:
     def __init__(
         self, unknowns: Unknowns, index: int, system: FirstOrder, posed: Posed, intervals: int, tolerance: float
     ) -> None:
+        """`intervals` are those across the domain where the equations have no narrow feature."""
+        self.intervals = intervals
+        self.tolerance = tolerance
         self._unknowns = unknowns
         self._system = system
         self._posed = posed
-        self.tolerance = tolerance
         self._model = unknowns.problem.model
         self._experiment = unknowns.problem.experiments[index]
-        domain = self._experiment.domain
-        self._is_periodic = bool(self._model.periodic)
-        self.region = domain.between(0, self._experiment.start, np.inf)
-        self.constraints = list[tuple[Target, str]]()
-        self.intervals = intervals
-        self._gap = domain.size[1] / intervals
-        self._nodes = domain.low[1] + self._gap * np.arange(intervals + 1 - self._is_periodic)
-        if self._is_periodic:
-            # Taken alternately from both ends, a ring's neighbours stay close and its Jacobian stays banded.
-            self._nodes = np.column_stack([self._nodes, self._nodes[::-1]]).ravel()[:intervals]
+        self.region = self._experiment.domain.between(0, self._experiment.start, np.inf)
+        self.constraints: list[tuple[Target, str]] = []
         self._sizes = np.array([unknowns.scales.of(state) for state in self._model.states])
-        self._stepper = Stepper(unknowns, index, [*posed.rates, *(edge for _, _, edge in posed.edges)], self._sizes)
         self._natural = unknowns.natural[unknowns.columns(index)]
+        self._stepper = Stepper(unknowns, index, [*posed.rates, *(edge for _, _, edge in posed.edges)], self._sizes)
+        # A measured profile is rough at every row. Refining the whole grid serves it better than pieces would.
+        measured = [condition.profile for condition in self._model.conditions if condition.measured]
+        written = [profile for profile in posed.initial if not partials([profile], measured)]
+        self._features = Features([*posed.rates, *written], self._model, self._experiment, 1)
 
-    def predict(self, targets: Sequence[Target], constants: Floats, sensitivities: bool) -> list[Floats]:
-        # Perturbed copies share every time step with the original, so their differences are smooth.
+    def predict(
+        self, targets: Sequence[Target], constants: Floats, *, sensitivities: bool = False, is_trial: bool = False
+    ) -> Prediction:
+        # Changed copies share every time step with the original, so their differences are smooth.
         steps = 1e-6 * np.maximum(np.abs(constants), 1e-3 * self._natural)
-        copies = np.vstack([constants, constants + np.diag(steps)] if sensitivities else [constants]).T[..., None]
+        changes = np.vstack([0 * steps, np.diag(steps)] if sensitivities else [0 * steps])
+        mesh = self._features.mesh(constants, self.region.low[1], self.region.high[1])
+        if mesh.counts.sum() * self.intervals > MOST_NODES * (1 if is_trial else 8):
+            tables = [np.full((len(points), len(changes)), np.nan) for _, points in targets]
+            return Prediction(tables, f"The equations change too quickly along {self._model.coordinates[1]}.")
+        grid = Grid(mesh, self.intervals, bool(self._model.periodic), changes)
         times, position = np.unique(np.concatenate([points[:, 0] for _, points in targets]), return_inverse=True)
-        if len(times) > 1 and len(times) * copies.shape[1] * len(self._nodes) > MOST_STORED:
-            return self._by_halves(targets, times[len(times) // 2], constants, sensitivities)
-        path = self._integrate(copies, times)
-        tables = []
-        for (expression, points), when in zip(
-            targets, np.split(position, np.cumsum([len(p) for _, p in targets])), strict=False
-        ):
-            nodes, weights = self._stencils(points[:, 1])
-            near = path[when[:, None], :, nodes].transpose(2, 0, 1, 3)
-            values = np.zeros(near.shape[:2])
-            values += self._evaluator([self._system.reduce(expression)], weights, points, copies)(near)[0]
-            tables.append(np.vstack([values[:1], (values[1:] - values[0]) / steps[: len(values) - 1, None]]).T)
-        return tables
+        positions = cut(position, (len(points) for _, points in targets))
+        tables = [np.empty((len(points), len(changes))) for _, points in targets]
+        copies = (constants + changes).T[..., None]
+        batch = max(MOST_STORED // (len(changes) * grid.nodes.shape[1]), 1)
+        failure = ""
+        for first in range(0, len(times), batch):
+            path, failure = self._integrate(grid, constants, changes, times[first : first + batch], is_trial)
+            for (expression, points), when, table in zip(targets, positions, tables, strict=True):
+                chosen = (when >= first) & (when < first + batch)
+                nodes, weights = grid.around(points[chosen, 1])
+                near = path[when[chosen, None] - first, :, nodes].transpose(2, 0, 1, 3)
+                at_times, places = points[chosen].T
+                evaluate = self._evaluator([self._system.reduce(expression)], weights, at_times, places, copies)
+                table[chosen] = (evaluate(near)[0] + 0 * near[..., 0, 0]).T
+        for table in tables:
+            table[:, 1:] = (table[:, 1:] - table[:, :1]) / steps[: len(changes) - 1]
+        return Prediction(tables, failure)
 
-    def _by_halves(
-        self, targets: Sequence[Target], middle: float, constants: Floats, sensitivities: bool
-    ) -> list[Floats]:
-        tables: list[Floats] = [np.empty((len(points), 1 + sensitivities * len(constants))) for _, points in targets]
-        for is_early in (True, False):
-            chosen = [(points[:, 0] < middle) == is_early for _, points in targets]
-            halves = [(expression, points[own]) for (expression, points), own in zip(targets, chosen, strict=True)]
-            for table, own, half in zip(tables, chosen, self.predict(halves, constants, sensitivities), strict=True):
-                table[own] = half
-        return tables
-
-    def _integrate(self, copies: Floats, times: Floats) -> Floats:
+    def _integrate(self, grid: Grid, constants: Floats, changes: Floats, times: Floats, is_trial: bool) -> Path:
         """As (times, copies, nodes, states)."""
         posed = self._posed
         states = self._model.states
-        shape = (copies.shape[1], len(self._nodes), len(states))
-        nodes, weights = self._stencils(self._nodes)
-        points = np.column_stack([np.full(len(self._nodes), self._experiment.start), self._nodes])
-        first = np.zeros(shape)
-        space = self._model.coordinates[1]
-        for state, profile in enumerate(self._evaluator(posed.initial, weights, points, copies)(first[:, nodes])):
-            first[..., state] = profile
-        diffusivities = [
-            partial_derivative(rate, symbol(state, space * 2)) for rate, state in zip(posed.rates, states, strict=True)
-        ]
-        if any(np.min(d) < 0 for d in self._evaluator(diffusivities, weights, points, copies)(first[:, nodes])):
-            return np.full((len(times), *shape), np.nan)  # diffusion backwards in time has no solution
+        start = self._experiment.start
+        copies = (constants + changes).T[..., None]
+        shape = len(changes), grid.nodes.shape[1], len(states)
 
-        evaluate = self._evaluator(posed.rates, weights, points, copies)
-        settle = self._settler(copies)
+        def at_nodes(expressions: Sequence[sp.Expr]) -> Callable[..., list[Floats]]:
+            return self._evaluator(expressions, grid.weights, start, grid.nodes, copies)
+
+        first = np.zeros(shape)
+        for state, profile in enumerate(at_nodes(posed.initial)(first[:, grid.near])):
+            first[..., state] = profile
+        curvatures = [symbol(state, self._model.coordinates[1] * 2) for state in states]
+        diffusivities = list(map(partial_derivative, posed.rates, curvatures))
+        if any(np.min(d) < 0 for d in at_nodes(diffusivities)(first[:, grid.near])):
+            return Path(np.full((len(times), *shape), np.nan), "A diffusivity is negative, so there is no solution.")
+
+        evaluate = at_nodes(posed.rates)
+        joined = [i for i, d in enumerate(diffusivities) if d != 0] if grid.joints.size else []
+        settle = self._settler(grid, joined, copies)
 
         def rates(flat: Floats, time: float) -> Floats:
             change = np.empty(shape)
-            for state, rate in enumerate(evaluate(settle(flat.reshape(shape), time)[:, nodes], time)):
+            for state, rate in enumerate(evaluate(settle(flat.reshape(shape), time)[:, grid.near], time)):
                 change[..., state] = rate
             for node, state, _ in posed.edges:
                 change[:, node, state] = 0
+            for state in joined:
+                change[:, grid.joints, state] = 0
             return change.ravel()
 
-        band = STENCIL * len(states) - 1
-        floor = np.broadcast_to(0.1 * self.tolerance * self._sizes, shape).ravel()
-        path = self._stepper.run(rates, first, times, ml=band, mu=band, rtol=self.tolerance, atol=floor)
-        return np.array([settle(v, t) if t > self._experiment.start else v for v, t in zip(path, times, strict=True)])
+        dynamics = Dynamics()
+        dynamics.rates = rates
+        dynamics.band = (grid.reach + 1) * len(states) - 1
+        dynamics.rtol = self.tolerance
+        dynamics.atol = np.broadcast_to(0.1 * self.tolerance * self._sizes, shape).ravel()
+        path, failure = self._stepper.run(dynamics, first, start, times, constants, is_trial, changes)
+        return Path(np.array([settle(v, t) if t > start else v for v, t in zip(path, times, strict=True)]), failure)
 
-    def _settler(self, copies: Floats) -> Callable[[Floats, float], Floats]:
-        """A function that gives the edge nodes the values at which their conditions hold, by Newton's method."""
+    def _settler(self, grid: Grid, joined: list[int], copies: Floats) -> Callable[[Floats, float], Floats]:
+        """A function that sets the nodes at the joints and, by Newton's method on the conditions, at the ends."""
         edges = self._posed.edges
         states = self._model.states
         space = self._model.coordinates[1]
-        if not edges:
+        if not edges and not joined:
             return lambda values, _: values
-        points = np.column_stack([np.zeros(2), self._nodes[[0, -1]]])
-        corrections = []
-        nodes, weights = self._stencils(points[:, 1])
-        for node, state, condition in edges:
-            own = (
-                partial_derivative(condition, symbol(states[state], space * k)) * float(weights[k, node, node])
-                for k in range(2)
-            )
-            corrections.append(-condition / sum(own))
+        nodes = grid.near[[0, -1]]
+        weights = grid.weights[:, :, [0, -1]]
+        residuals = [condition for _, _, condition in edges]
+        derivatives = [partial_derivative(c, symbol(states[s], space * k)) for k in range(2) for _, s, c in edges]
         is_linear = all(
             not partials([partial_derivative(condition, p)], states) and unpack(p)[0] == states[state]
             for _, state, condition in edges
             for p in partials([condition], states)
         )
-        correct = self._evaluator(corrections, weights, points, copies)
+        ends = np.array([self.region.low[1], self.region.high[1]])
+        own = np.column_stack([weights[1, :, 0, 0], weights[1, :, 1, -1]])  # an end node's weight in its derivative
+        evaluate = self._evaluator([*residuals, *derivatives], weights, self._experiment.start, ends, copies)
 
         def settle(values: Floats, time: float) -> Floats:
             values = values.copy()
+            for state in joined:
+                grid.join(values[..., state])
             for node, state, _ in edges:
                 values[:, node, state] = values[:, -2 if node else 1, state]
-            for _ in range(1 if is_linear else 5):
-                for (node, state, _), correction in zip(edges, correct(values[:, nodes], time), strict=True):
-                    values[:, node, state] += correction[:, node]
+            for _ in range((1 if is_linear else 5) if edges else 0):
+                found = evaluate(values[:, nodes], time)
+                for index, (node, state, _) in enumerate(edges):
+                    residual, by_value, by_derivative = found[index :: len(edges)]
+                    values[:, node, state] -= (residual / (by_value + by_derivative * own))[:, node]
             return values
 
         return settle
 
     def _evaluator(
-        self, expressions: Sequence[sp.Expr], weights: Floats, points: Floats, copies: Floats
+        self, expressions: Sequence[sp.Expr], weights: Floats, times: Floats | float, places: Floats, copies: Floats
     ) -> Callable[..., list[Floats]]:
-        """A function of the states around the points, as (copies, points, stencil, states), and perhaps of a time."""
+        """A function of the states around the places, as (copies, places, stencil, states), and perhaps of a time."""
         pointwise = Pointwise(expressions, self._unknowns)
         function = pointwise.function
-        known = pointwise.known(self._experiment, points).T.copy()
+        points = np.column_stack([column.ravel() for column in np.broadcast_arrays(times, places)])
+        known = pointwise.known(self._experiment, points).T.reshape(-1, *places.shape).copy() if len(points) else None
         reads = [(self._model.states.index(n), weights[len(axes)]) for n, axes in map(unpack, pointwise.partials)]
-        has_inputs = bool(partials(expressions, self._model.inputs))
+        inputs = [self._experiment.profiles[unpack(s)[0]] for s in partials(expressions, self._model.inputs)]
+        is_driven = any(0 in profile.axes for profile in inputs)
 
         def evaluate(near: Floats, time: float | None = None) -> list[Floats]:
+            if known is None:
+                return [np.zeros(0)]
             if time is not None:
                 known[0] = time
-                if has_inputs:
-                    known[:] = pointwise.known(self._experiment, known[:2].T).T
+                if is_driven:
+                    points[:, 0] = time
+                    known[:] = pointwise.known(self._experiment, points).T.reshape(known.shape)
             return function([np.vecdot(near[..., state], own) for state, own in reads], known, copies, ())
 
         return evaluate
-
-    def _stencils(self, places: Floats) -> tuple[Ints, Floats]:
-        """The nodes around each place, and their weights for each order of derivative."""
-        along = (places - self._experiment.domain.low[1]) / self._gap
-        count = len(self._nodes)
-        first = np.round(along).astype(int) - STENCIL // 2
-        near = (first if self._is_periodic else np.clip(first, 0, count - STENCIL))[:, None] + np.arange(STENCIL)
-        taylor = (near - along[:, None])[..., None] ** np.arange(STENCIL) / [factorial(k) for k in range(STENCIL)]
-        weights = np.linalg.inv(taylor).transpose(1, 0, 2) / self._gap ** np.arange(STENCIL)[:, None, None]
-        return np.argsort(self._nodes)[near % count], weights

@@ -37,20 +37,20 @@ def by_parts(equation: sp.Expr, model: Model) -> list[Divergence] | None:
 
 def _by_factor(expression: sp.Expr, varying: Collection[sp.Symbol]) -> dict[sp.Expr, sp.Expr]:
     groups: dict[sp.Expr, sp.Expr] = {}
-    for term in _terms(expression):
+    for term in summands(expression):
         constant, rest = term.as_independent(*varying, as_Add=False)
         number, factor = constant.as_coeff_Mul()
         groups[factor] = groups.get(factor, sp.S.Zero) + number * rest
     return groups
 
 
-def _terms(expression: sp.Expr) -> list[sp.Expr]:
+def summands(expression: sp.Expr) -> list[sp.Expr]:
     """Products multiplied out. Powers and functions stay whole, so that they are evaluated as they were written."""
     if expression.is_Add:
-        return [term for part in expression.args for term in _terms(part)]
+        return [term for part in expression.args for term in summands(part)]
     terms = [sp.S.One]
     for factor in sp.Mul.make_args(expression):
-        terms = [left * right for left in terms for right in (_terms(factor) if factor.is_Add else [factor])]
+        terms = [left * right for left in terms for right in (summands(factor) if factor.is_Add else [factor])]
     return terms
 
 

@@ -18,8 +18,9 @@ from pinnpoint.numerics import Orders
 
 Backend = Literal["float", "numpy", "jax"]
 TINY = 1e-100
+SATURATED = 600.0  # the largest exponent
 
-_NAMES = "exp log sqrt sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh"
+_NAMES = "log sqrt sin cos tan asin acos atan tanh asinh acosh atanh"
 
 
 class Learned(Protocol):
@@ -96,6 +97,8 @@ class _Printer(PythonCodePrinter):
         return str(super()._print(expr, **settings))
 
     def _print_Pow(self, expr: sp.Pow, rational: bool = False) -> str:
+        if expr.exp.is_Integer and 2 <= expr.exp <= 16 and expr.base.has(sp.exp, sp.cosh, sp.sinh):
+            return f"product({self._print(expr.base)}, {expr.exp})"
         if expr.exp.is_Integer and 3 <= expr.exp <= 16:
             return f"power({self._print(expr.base)}, {expr.exp})"
         return f"(({self._print(expr.base)})**({self._print(expr.exp)}))"
@@ -125,10 +128,16 @@ def _namespace(backend: Backend) -> tuple[dict[str, Any], Any]:
         highest = xp.maximum
     return {
         **{name: getattr(xp, name) for name in _NAMES.split()},
+        # So that 1/(1 + exp(x)) and 1/cosh(x) are zero far from a narrow feature, and so are their derivatives.
+        "exp": lambda x: xp.exp(lowest(x, SATURATED)),
+        "cosh": lambda x: xp.cosh(lowest(abs(x), SATURATED)),
+        "sinh": lambda x: xp.sinh(highest(lowest(x, SATURATED), -SATURATED)),
+        "Grouped": lambda x: x,
         "erf": special.erf,
         "erfc": special.erfc,
         "Abs": abs,
         "power": pow if backend == "float" else _power,
+        "product": _power,  # a float's power raises an error where its product is merely infinite
         "Min": lowest,
         "Max": highest,
         "Positive": lambda x: highest(x, TINY),

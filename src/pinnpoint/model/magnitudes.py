@@ -10,6 +10,7 @@ import numpy as np
 import sympy as sp
 
 from pinnpoint.model.calculus import Call, symbol, unpack
+from pinnpoint.model.elementary import Grouped
 from pinnpoint.numerics import Floats
 
 
@@ -56,7 +57,7 @@ class Magnitudes:
             steps = (order * self._form(a) for order, a in zip(node.orders, node.arguments, strict=True))
             return self._named(node.name, self._known) - sum(steps)
         forms = [self._form(argument) for argument in node.args if argument != 0]
-        if node.is_Mul:
+        if node.is_Mul or isinstance(node, Grouped):
             return np.sum(forms, axis=0)
         if node.is_Add or isinstance(node, sp.Abs | sp.Min | sp.Max):
             # Terms of known size set the size of the others.

@@ -10,6 +10,7 @@ import numpy as np
 
 from pinnpoint.bases import jets
 from pinnpoint.bases.perceptron import Perceptron
+from pinnpoint.halting import check_overdue
 from pinnpoint.networks.cover import Cover
 from pinnpoint.networks.runtime import engage
 from pinnpoint.numerics import Floats, Ints, Orders
@@ -54,6 +55,7 @@ class Field:
     gains: Floats
 
     def stencil(self, points: Floats, derivatives: tuple[Orders, ...], owners: Ints | None = None) -> Stencil:
+        check_overdue()
         shares = []
         most = TILE if self.is_stacked else LARGEST_SHARE
         for patch, (sites, window) in enumerate(self.cover.windows(points, derivatives, owners)):
@@ -81,6 +83,7 @@ class Field:
 
     def jets(self, weights: Floats, stencil: Stencil) -> Floats:
         """The states' derivatives, as (points, derivatives, states)."""
+        check_overdue()
         shares = stencil.shares
 
         def in_numpy(own: Floats, z: Floats) -> Floats:

@@ -140,7 +140,7 @@ class Prescription(Sampler):
         series = series.take(rows[order])
         weights = np.sqrt(getattr(self._training.weights, name) * _shares(list(map(len, chosen))))[order]
         block = Block("data", series.name, weights / (1 if series.deviations is None else series.deviations), series)
-        term = data_term(self._model, block, self.solution.unknowns.problem.noise == "relative")
+        term = data_term(self.solution.unknowns.problem, block)
         return term, np.repeat(range(len(chosen)), [*map(len, chosen)])[order]
 
     def _mean(self, series: Series, touched: Sequence[tuple[Interface, Mask]]) -> LossTerm:

@@ -14,21 +14,16 @@ from pinnpoint.networks.residuals import LossTerm, NetworkSolution, Sites
 from pinnpoint.numerics import Floats, cut
 from pinnpoint.objective.objective import Block, Kind
 from pinnpoint.objective.pointwise import OBSERVED
+from pinnpoint.problem.problem import Problem
 
 DENSITY: dict[Kind, float] = {"equation": 2.0, "interface": 1.4, "condition": 4.0}  # points for each degree of freedom
 CANDIDATES = 4
 TIE = 0.3  # the weight of a jump or an unmet condition, against a misfit of the data
 
 
-def data_term(model: Model, block: Block, relative: bool) -> LossTerm:
+def data_term(problem: Problem, block: Block) -> LossTerm:
     assert block.series is not None
-    predicted = model.quantities[block.name].expression
-    misfit = predicted - OBSERVED
-    if relative:
-        # The logarithm goes on as a straight line near zero, so that a network that dips below is pulled back.
-        ratio = predicted / OBSERVED
-        low = 0.05
-        misfit = sp.log(sp.Max(ratio, low)) + sp.Min(ratio, low) / low - 1
+    misfit = problem.noise.residual(problem.model.quantities[block.name].expression, OBSERVED)
     return LossTerm(block, (misfit,), (Sites(block.series.points),))
 
 

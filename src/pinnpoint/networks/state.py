@@ -58,7 +58,7 @@ class Networks:
         ]
         blocks = data_blocks(self.unknowns, data, self.levels, self.patches * len(problem.measured))
         for index, solution in enumerate(self.solutions):
-            terms = [data_term(problem.model, block, problem.noise == "relative") for block in blocks[index]]
+            terms = [data_term(problem, block) for block in blocks[index]]
             for term in terms:
                 factors = self.robust_weights.get((index, term.block.name))
                 if factors:

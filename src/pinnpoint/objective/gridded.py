@@ -10,16 +10,18 @@ import sympy as sp
 
 from pinnpoint.data.domain import Box
 from pinnpoint.model.calculus import unpack
-from pinnpoint.numerics import Floats
+from pinnpoint.numerics import Floats, differences
 from pinnpoint.objective.objective import Block
 from pinnpoint.objective.pointwise import Pointwise
 from pinnpoint.objective.unknowns import Unknowns
 from pinnpoint.optimise.jacobian import Piece
 
+NO_WEIGHTS = np.zeros((0, 0))
+
 
 @dataclass(frozen=True, eq=False)
 class GridSolution:
-    """The measured field, with its noise filtered out, and cubic between its nodes."""
+    """A field that is known on a grid, and cubic between its nodes."""
 
     unknowns: Unknowns
     axes: tuple[Floats, ...]
@@ -83,7 +85,4 @@ class Rows(ABC):
         return 1e-6 * self.unknowns.scale(shared)
 
     def jacobian(self, weights: Floats, shared: Floats, damping: float) -> tuple[Floats, list[Piece]]:
-        base = self.residual(weights, shared)
-        steps = self.steps(shared)
-        moved = np.reshape([self.residual(weights, shared + change) for change in np.diag(steps)], (-1, len(base)))
-        return (moved - base).T / steps, []
+        return differences(lambda x: self.residual(weights, x), shared, self.steps(shared)), []

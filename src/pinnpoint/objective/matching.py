@@ -10,7 +10,7 @@ import sympy as sp
 from pinnpoint.data.domain import Box
 from pinnpoint.model.calculus import partials, unpack
 from pinnpoint.model.model import Model
-from pinnpoint.numerics import Floats
+from pinnpoint.numerics import Floats, differences
 from pinnpoint.objective.objective import Block
 from pinnpoint.objective.pointwise import Pointwise
 from pinnpoint.objective.unknowns import Unknowns
@@ -89,7 +89,5 @@ class Matching:
         return np.concatenate([[], *(block.weights * v for block, v in zip(self.blocks, values, strict=True))])
 
     def jacobian(self, weights: Floats, shared: Floats, damping: float) -> tuple[Floats, list[Piece]]:
-        base = self.residual(weights, shared)
         steps = 1e-7 * np.maximum(np.abs(shared), self._floor)
-        moved = np.array([self.residual(weights, shared + change) for change in np.diag(steps)])
-        return (moved - base).T / steps, []
+        return differences(lambda x: self.residual(weights, x), shared, steps), []

@@ -9,7 +9,7 @@ import numpy as np
 from pinnpoint.bases.functions import FunctionNetwork
 from pinnpoint.model.model import Parameter
 from pinnpoint.numerics import Floats, Ints
-from pinnpoint.problem.problem import Problem
+from pinnpoint.problem.problem import Problem, describe_label
 from pinnpoint.survey.scales import Scales
 
 Entry = tuple[Parameter, int | None]  # a constant, and the experiment whose own it is
@@ -25,6 +25,16 @@ class Unknowns:
     def entries(self) -> list[Entry]:
         everyone = range(len(self.problem.experiments))
         return [(p, owner) for p in self.problem.model.parameters for owner in (everyone if p.each else [None])]
+
+    @cached_property
+    def names(self) -> list[str]:
+        """Of the entries, as users see them."""
+        experiments = self.problem.experiments
+        names = [experiments[owner or 0].name_of(parameter) for parameter, owner in self.entries]
+        if len(experiments) == 1:
+            return names
+        pairs = zip(names, self.entries, strict=True)
+        return [n if owner is None else f"{n} [{describe_label(experiments[owner].label)}]" for n, (_, owner) in pairs]
 
     def __len__(self) -> int:
         return len(self.entries) + max((network.weights.stop for network in self.networks.values()), default=0)

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import LinAlgError, get_blas_funcs, get_lapack_funcs
 
+from pinnpoint.halting import check_overdue
 from pinnpoint.numerics import Floats
 from pinnpoint.optimise.jacobian import Gram
 from pinnpoint.threads import spread
@@ -36,6 +37,7 @@ class Factor:
             (i, j) if rank[i] <= rank[j] else (j, i): b if rank[i] <= rank[j] else b.T for (i, j), b in gram.items()
         }
         for node, later in self._order:
+            check_overdue()
             self._eliminate(node, later, shared_damping if node == last else damping)
 
     def _eliminate(self, node: int, later: list[int], damping: Floats | float) -> None:

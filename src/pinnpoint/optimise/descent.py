@@ -10,8 +10,8 @@ import numpy as np
 import optax
 from scipy.optimize import Bounds, OptimizeResult, minimize
 
+from pinnpoint.halting import halted
 from pinnpoint.numerics import Floats
-from pinnpoint.optimise.halting import halted
 from pinnpoint.optimise.journal import replayed
 
 Loss = Callable[[Any], Any]
@@ -19,6 +19,7 @@ Report = Callable[[int, Floats], None]  # told the steps so far and where they h
 
 REPORTS = 100  # in one run, unless that would leave more than `CHUNK` steps between two
 CHUNK = 500
+RUN = 25
 
 
 def adam(
@@ -40,12 +41,21 @@ def adam(
         x, leaves, done, _ = jax.lax.while_loop(lambda c: c[3] & (c[2] < until), step, (x, leaves, done, True))
         return [x, done, *leaves]
 
+    def chunk(x: Any, leaves: Any, done: int, until: int) -> list[Any]:
+        """In short runs, between which a halt is noticed."""
+        for end in [*range(done + RUN, until, RUN), until]:
+            x, count, *leaves = advance(x, leaves, done, end)
+            done = int(count)
+            if done < end or halted():
+                break
+        return [x, done, *leaves]
+
     leaves = list(map(np.asarray, leaves))
     until = 0
     done = until
     while done == until < steps and not halted():
         until = min(until + _interval(steps), steps)
-        x, count, *leaves = replayed(partial(advance, x, leaves, done, until), x, until)
+        x, count, *leaves = replayed(partial(chunk, x, leaves, done, until), x, until)
         done = int(count)
         report(done, x)
     return x

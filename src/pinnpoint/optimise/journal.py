@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pinnpoint.files import UNREADABLE, packed, unpacked, write_atomically
-from pinnpoint.optimise.halting import halted
+from pinnpoint.halting import halted
 
 WORTH_KEEPING = 0.02  # seconds; a quicker step is simply taken again
 

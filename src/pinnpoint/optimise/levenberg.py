@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import LinAlgError
 
+from pinnpoint.halting import halted
 from pinnpoint.numerics import Floats
 from pinnpoint.optimise.cholesky import Factor
-from pinnpoint.optimise.halting import halted
 from pinnpoint.optimise.jacobian import Jacobian
 from pinnpoint.optimise.journal import replayed
 
@@ -39,7 +39,7 @@ class Iterate:
     residual: Floats
     damping: float = 1e-3
     steps: int = 0
-    converged: bool = False  # further steps would gain little
+    has_stopped: bool = False  # steps gain little, or none can be found. Whether that is an optimum is for a check
 
     @property
     def cost(self) -> float:
@@ -59,13 +59,13 @@ def minimise(
     with np.errstate(all="ignore"):  # a trial step may overflow; it is then refused
         now = Iterate(x, problem.residual(x), damping)
         costs = [now.cost]
-        while now.steps < steps and np.isfinite(now.cost) and not now.converged and not enough(now):
+        while now.steps < steps and np.isfinite(now.cost) and not now.has_stopped and not enough(now):
             if halted() or (following := _journalled_step(problem, now)) is None:
                 break
             now = following
             costs.append(now.cost)
             if len(costs) > patience and costs[-patience - 1] - now.cost <= tolerance * now.cost:
-                now = replace(now, converged=True)
+                now = replace(now, has_stopped=True)
     return now
 
 
@@ -77,17 +77,17 @@ def _journalled_step(problem: LeastSquares, now: Iterate) -> Iterate | None:
         if end is None:
             return []
         residuals.append(end.residual)
-        return [end.x, end.damping, end.steps, end.converged]
+        return [end.x, end.damping, end.steps, end.has_stopped]
 
     found = replayed(work, now.x, now.cost, now.damping)
     if not found:
         return None
-    x, damping, steps, converged = found
-    return Iterate(x, residuals[0] if residuals else problem.residual(x), float(damping), int(steps), bool(converged))
+    x, damping, steps, has_stopped = found
+    return Iterate(x, residuals[0] if residuals else problem.residual(x), float(damping), int(steps), bool(has_stopped))
 
 
 def step(problem: LeastSquares, now: Iterate) -> Iterate | None:
-    """One accepted step, or the same point marked as converged if no damping finds one. None if derivatives overflow."""
+    """One accepted step, or the same point marked as stopped if no damping finds one. None on an overflow."""
     jacobian = problem.jacobian(now.x, now.damping)
     gram = jacobian.gram()
     gradient = jacobian.transpose_dot(now.residual)
@@ -141,7 +141,7 @@ def step(problem: LeastSquares, now: Iterate) -> Iterate | None:
         damping = damping * growth
         growth = growth * 2
         del factor  # or two would be held at once
-    return replace(now, converged=True)
+    return replace(now, has_stopped=True)
 
 
 def _cost(residual: Floats) -> float:

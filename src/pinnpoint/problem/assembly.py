@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from pinnpoint.data.source import Scope, Selection, Source, open_source
+from pinnpoint.data.selection import Scope, Selection, Source
+from pinnpoint.data.source import open_source
 from pinnpoint.errors import InputError, suggest
 from pinnpoint.model.formula_text import read_formula
 from pinnpoint.model.grammar import Line, parse_all
@@ -154,7 +155,7 @@ def _problem(
     return Problem(
         model,
         experiments,
-        noise=spec.data.noise if isinstance(spec.data.noise, str) else "separate",
+        noise=spec.noise_model,
         training=spec.training,
         searches=spec.functions,
         lines=tuple(lines),

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import permutations
 
-from pinnpoint.data.source import Source
+from pinnpoint.data.selection import Source
 from pinnpoint.errors import InputError, suggest
 from pinnpoint.model.model import Model
 from pinnpoint.problem.spec import Data, listed

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from pinnpoint.data.domain import Box, spacing
 from pinnpoint.data.observations import Profile, Series
-from pinnpoint.data.source import Ranges, Selection
+from pinnpoint.data.selection import Ranges, Selection
 from pinnpoint.errors import InputError
 from pinnpoint.model.model import Condition, Model
 from pinnpoint.numerics import Floats, Ints
@@ -50,10 +50,26 @@ def read_experiment(
     stated = [c.place[axis] for c in model.conditions if (axis := model.coordinates[0]) in c.place]
     start = min(*stated, *(series.points[:, 0].min() for series in inside), np.inf)
     block = domain.intersect(_box(model, table.block)) if table.block else None
-    experiment = Experiment(tuple(inside), domain, float(start), profiles, label, block)
+    elsewhere = tuple(
+        _tile(model, spec, columns, tile, {n: own[rows[0]] for n, own in table.labels.items()})
+        for tile in table.elsewhere
+    )
+    experiment = Experiment(tuple(inside), domain, float(start), profiles, label, block, elsewhere)
     check_conditions(model, experiment)
     unread = table.unread * len(rows) // len(table.values[columns.values[0]])
     return experiment, given + unread * sum(map(len, columns.measured.values())), warnings
+
+
+def _tile(model: Model, spec: Spec, columns: Columns, tile: Selection, label: Label) -> tuple[Series, ...]:
+    """The series of one experiment in a tile from elsewhere in the grid."""
+    is_own = np.ones(len(tile.values[columns.values[0]]), bool)
+    for name, value in label.items():
+        is_own &= tile.labels[name] == value
+    rows = np.flatnonzero(is_own)
+    at = {axis: _taken(values, rows) for axis, values in tile.coordinates.items()}
+    return tuple(
+        filter(len, (_sorted(_series(model, name, spec, columns, tile, rows, at)) for name in columns.measured))
+    )
 
 
 def _series(
@@ -69,8 +85,10 @@ def _series(
     present = ~np.isnan(values)
     stated = _box(model, spec.domain)
     used = present & ((stated.low <= points) & (points <= stated.high)).all(axis=1)
-    if spec.data.noise == "relative" and (bad := used & (values <= 0)).any():
-        raise InputError(f'noise = "relative" takes logarithms, but {name} is zero or less {_where(table, rows[bad])}.')
+    noise = spec.noise_model
+    bad = used & noise.refuses(values)
+    if bad.any():
+        raise InputError(f'noise = "{noise.name}" {noise.needs.format(name=name)} {_where(table, rows[bad])}.')
     deviations = table.values[columns.deviations[name]][rows] if name in columns.deviations else None
     if deviations is not None and (bad := used & ~(deviations > 0)).any():
         raise InputError(f"The standard deviation of {name} is missing, zero or less {_where(table, rows[bad])}.")

@@ -12,6 +12,8 @@ from pinnpoint.data.observations import Profile, Series
 from pinnpoint.model.calculus import orders_of, partials, unpack
 from pinnpoint.model.grammar import Line
 from pinnpoint.model.model import Condition, Model, Parameter
+from pinnpoint.noise import NOISE_MODELS
+from pinnpoint.noise.contract import NoiseModel
 from pinnpoint.numerics import Floats
 from pinnpoint.problem.geometry import Located, boundary, locate
 from pinnpoint.problem.settings import Search, Training
@@ -31,6 +33,7 @@ class Experiment:
     profiles: dict[str, Profile] = field(default_factory=dict)
     label: Label = field(default_factory=dict)
     block: Box | None = None  # the part of the domain whose observations were read, where a grid was too large
+    elsewhere: tuple[tuple[Series, ...], ...] = ()  # tiles from the rest of such a grid, on which to check the answer
 
     def name_of(self, parameter: Parameter) -> str:
         return parameter.name.replace("=start)", f"={self.start:.10g})")
@@ -66,7 +69,7 @@ class Experiment:
 class Problem:
     model: Model
     experiments: tuple[Experiment, ...]
-    noise: str = "separate"  # or "shared" or "relative"; a series may also carry known deviations
+    noise: NoiseModel = NOISE_MODELS["separate"]  # a series may also carry known deviations
     training: Training = Training()  # noqa: RUF009 (frozen)
     searches: dict[str, Search] = field(default_factory=dict)
     lines: tuple[Line, ...] = ()  # the equations as typed

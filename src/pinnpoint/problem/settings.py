@@ -10,7 +10,7 @@ from msgspec import Meta
 
 from pinnpoint.errors import InputError, suggest
 
-METHODS = ("auto", "pinn", "fbpinn", "xpinn")
+NETWORKS = ("pinn", "fbpinn", "xpinn")
 ENFORCEMENTS = ("soft", "hard")
 OPERATORS = ("+", "*", "/", "^", "exp", "log", "sqrt", "sin", "cos", "tanh", "abs")
 OPTIMISERS = {"lm": 100, "adam": 10_000, "lbfgs": 2_000}  # each with its steps, where none are given
@@ -24,7 +24,7 @@ _APPLIES_TO = {
     **dict.fromkeys(("patches", "cuts"), ("fbpinn", "xpinn")),
     **dict.fromkeys(("overlap", "empty_overlap"), ("fbpinn",)),
     **dict.fromkeys(("interface", "turns"), ("xpinn",)),
-    **dict.fromkeys(("layers", "conditions", "physics_weight", "optimiser"), METHODS[1:]),
+    **dict.fromkeys(("layers", "conditions", "physics_weight", "optimiser"), NETWORKS),
 }
 _RECIPE = ("steps", "learning_rate", "stop", "start", "weights", "points", "sampling", "interface", "turns", "hold_out")
 
@@ -117,7 +117,6 @@ class Search(Section, frozen=True):
 
 
 def check_training(training: Training) -> None:
-    check_choice("training.method", training.method, METHODS)
     check_choice("training.conditions", training.conditions, ENFORCEMENTS)
     for key, methods in _APPLIES_TO.items():
         if training.is_given(key) and training.method not in methods:

@@ -12,6 +12,8 @@ import msgspec
 from msgspec import Meta
 
 from pinnpoint.errors import InputError, suggest
+from pinnpoint.noise import NOISE_MODELS
+from pinnpoint.noise.contract import NoiseModel
 from pinnpoint.problem.settings import Search, Section, Training, check_choice, check_search, check_training
 
 _KINDS = {
@@ -55,6 +57,10 @@ class Spec(Section, frozen=True):
     training: Training = Training()
     functions: dict[str, Search] = {}
 
+    @property
+    def noise_model(self) -> NoiseModel:
+        return NOISE_MODELS[self.data.noise if isinstance(self.data.noise, str) else "separate"]
+
 
 def listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
@@ -88,7 +94,7 @@ def check(keys: Mapping[str, Any]) -> Spec:
     spec: Spec = _convert(keys, Spec, "")
     check_training(spec.training)
     if isinstance(spec.data.noise, str):
-        check_choice("data.noise", spec.data.noise, ("separate", "shared", "relative"))
+        check_choice("data.noise", spec.data.noise, tuple(NOISE_MODELS))
     for axis, (low, high) in spec.domain.items():
         if not (math.isfinite(high - low) and low < high):
             raise InputError(f"domain.{axis} = [{low:g}, {high:g}] must be two finite numbers, the lower first.")

@@ -9,12 +9,15 @@ from numpy.typing import ArrayLike
 
 from pinnpoint.data.domain import Box
 from pinnpoint.errors import InputError, suggest
-from pinnpoint.integrators.stepping import Stepper
+from pinnpoint.integrators.contract import IntegratedSolution, Prediction
+from pinnpoint.integrators.trajectory import Trajectory
 from pinnpoint.model.calculus import spell
-from pinnpoint.model.first_order import first_order
+from pinnpoint.model.first_order import FirstOrder, first_order
 from pinnpoint.numerics import Floats
 from pinnpoint.objective.objective import StateFunction
 from pinnpoint.objective.pointwise import Pointwise
+from pinnpoint.objective.unknowns import Unknowns
+from pinnpoint.results.cautions import predict_with_cautions, why_missing
 from pinnpoint.results.prediction import Predictor, as_points
 
 TOLERANCE = 1e-10
@@ -42,16 +45,16 @@ class RightHandSide:
         if y.shape[:1] != (len(self.variables),):
             raise InputError(f"y must hold {', '.join(self.variables)}, in that order.")
         rows = y.reshape(len(y), -1).T
-        return self._table(self._rates, np.full((len(rows), 1), t), rows, self._predictor.constants).T.reshape(y.shape)
-
-    def _table(self, pointwise: Pointwise, points: Floats, variables: Floats, constants: Floats) -> Floats:
-        used = [self._system.variables.index(partial) for partial in pointwise.partials]
-        return pointwise(variables[:, used], pointwise.known(self._experiment, points), constants)
+        used = [self._system.variables.index(partial) for partial in self._rates.partials]
+        known = self._rates.known(self._experiment, np.full((len(rows), 1), t))
+        return self._rates(rows[:, used], known, self._predictor.constants).T.reshape(y.shape)
 
 
 @dataclass(frozen=True, eq=False)
 class _Simulation:
-    rhs: RightHandSide
+    unknowns: Unknowns
+    index: int
+    system: FirstOrder
     start: float
     initial: Floats  # NaN for a variable that starts on the fitted solution
     fitted: StateFunction
@@ -65,33 +68,16 @@ class _Simulation:
         return replace(self, fitted=self.fitted.moved(weights, shared), constants=constants)
 
     def evaluate(self, expressions: Sequence[sp.Expr], points: Floats) -> Floats:
-        system = self.rhs._system
+        return np.hstack(self.predict(expressions, points).tables)
+
+    def predict(self, expressions: Sequence[sp.Expr], points: Floats) -> Prediction:
         first = self.initial
         if np.isnan(first).any():
-            first = np.where(np.isnan(first), self.fitted.evaluate(system.variables, np.array([[self.start]])), first)
-        times, position = np.unique(points[:, 0], return_inverse=True)
-        backward = times[times < self.start][::-1]
-        forward = times[times >= self.start]
-        path = np.concatenate([self._integrate(first, backward)[::-1], self._integrate(first, forward)])
-        pointwise = Pointwise([system.reduce(e) for e in expressions], self.rhs._unknowns)
-        return self.rhs._table(pointwise, points, path[position], self.constants)
-
-    def _integrate(self, first: Floats, times: Floats) -> Floats:
-        rhs = self.rhs
-        first = first.reshape(1, -1)
-        unknowns = rhs._unknowns
-        index = rhs._predictor.index
-        ends = np.append(times, self.start)
-        run = replace(rhs._experiment, start=self.start, domain=Box(ends.min(keepdims=True), ends.max(keepdims=True)))
-        unknowns = replace(unknowns, problem=replace(unknowns.problem, experiments=(run,) * (index + 1)))
-        sizes = np.array([unknowns.scales.of(variable) for variable in rhs._system.variables])
-
-        def rates(values: Floats, time: float) -> Floats:
-            return rhs._table(rhs._rates, np.array([[time]]), values[None], self.constants)[0]
-
-        floor = TOLERANCE * np.minimum(np.where(first[0] == 0, np.inf, np.abs(first[0])), 1e-2 * sizes)
-        stepper = Stepper(unknowns, index, rhs._system.rates, sizes)
-        return stepper.run(rates, first, times, rtol=TOLERANCE, atol=floor)[:, 0]
+            first = np.where(
+                np.isnan(first), self.fitted.evaluate(self.system.variables, np.array([[self.start]])), first
+            )
+        trajectory = Trajectory(self.unknowns, self.index, self.system, TOLERANCE, (self.start, first))
+        return IntegratedSolution(trajectory, self.constants).predict(expressions, points)
 
 
 def simulate(
@@ -111,11 +97,16 @@ def simulate(
     if np.isnan(first).any() and not predictor.solution.region.contains(points[0]):
         raise InputError(f"The fitted solution is not known at that start. Give all of {', '.join(rhs.variables)}.")
     constants = np.where(np.isnan(changed), predictor.constants, changed)
-    simulation = _Simulation(rhs, float(points[0, 0]), first, predictor.solution, constants, 1.0 * np.isnan(changed))
-    found = replace(predictor, solution=simulation).states(times, band)
-    if all(np.isnan(found[state]).any() for state in predictor.model.states):
-        raise InputError("The solution from these values runs away or is undefined. Try a shorter span.")
-    return found
+    start = float(points[0, 0])
+    is_fitted = 1.0 * np.isnan(changed)
+    simulation = _Simulation(
+        rhs._unknowns, predictor.index, rhs._system, start, first, predictor.solution, constants, is_fitted
+    )
+    predictor = replace(predictor, solution=simulation)
+    failure = why_missing(predictor, points)
+    if failure:
+        raise InputError(f"{failure} Try a shorter span, or other values.")
+    return predict_with_cautions(predictor, times, band, start)
 
 
 def _ordered(given: Mapping[str, float], names: Sequence[str | None], noun: str) -> Floats:

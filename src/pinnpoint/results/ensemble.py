@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pinnpoint.errors import InputError, suggest
+from pinnpoint.inference.check import MEANINGFUL
 from pinnpoint.numerics import Floats
 from pinnpoint.results.result import Result
 from pinnpoint.results.table import aligned, tally
@@ -21,7 +22,7 @@ class Spread:
 
 
 class Ensemble:
-    """Every fit that ran to its end and found a solution counts, whatever its status."""
+    """Fits whose numbers mean nothing, as they are `poor_fit` or `not_converged`, do not count."""
 
     def __init__(self, results: Iterable[Result]) -> None:
         self.results = list(results)
@@ -69,12 +70,12 @@ class Ensemble:
 
     @property
     def _counted(self) -> list[Result]:
-        return [result for result in self if (result._predictor or result.groups) and not result.interrupted]
+        return [result for result in self if result.status in MEANINGFUL]
 
 
 def _summary(tables: Sequence[Mapping[str, Floats]]) -> dict[str, Floats]:
     if not tables:
-        raise InputError("No fit of this ensemble has a solution.")
+        raise InputError("No fit of this ensemble has a solution that can be trusted.")
     found = {}
     for name in tables[0]:
         values = np.array([table[name] for table in tables])

@@ -9,16 +9,17 @@ from typing import Any
 import numpy as np
 
 from pinnpoint.data.observations import Series
+from pinnpoint.inference.findings import Value
 from pinnpoint.problem.problem import Label
+from pinnpoint.results.plain import PlainResult
 from pinnpoint.results.prediction import Predictor
-from pinnpoint.results.result import Result, Value
 
 Cells = dict[str, list[Any]]  # by column
 
 _FORMULA = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@])")
 
 
-def tables(result: Result, most: int | None = None) -> dict[str, Cells]:
+def tables(result: PlainResult, most: int | None = None) -> dict[str, Cells]:
     """Each series is thinned to `most` observations."""
     members = list(_members(result, {}))
     return {
@@ -42,14 +43,14 @@ def _inert(cell: Any) -> Any:
     return _FORMULA.sub(r"\1'", cell)
 
 
-def _members(result: Result, outer: Label) -> Iterator[tuple[Label, Result]]:
+def _members(result: PlainResult, outer: Label) -> Iterator[tuple[Label, PlainResult]]:
     label = {**outer, **(result.group or {})}
     yield label, result
     for member in result.groups:
         yield from _members(member, label)
 
 
-def _constants(result: Result) -> Cells:
+def _constants(result: PlainResult) -> Cells:
     constants = result._constants | result.combinations
     if not (constants or result.groups or result._predictor):
         constants = {"": Value(None, None, None, False)}  # a group that failed still has its row

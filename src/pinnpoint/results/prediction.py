@@ -1,7 +1,7 @@
 """A fitted solution at new points, with confidence bands."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -22,6 +22,8 @@ from pinnpoint.objective.unknowns import Unknowns
 STEP = 1e-2  # of a standard error: small enough to be linear, large enough to stand above the integrator's error
 WEIGHT_STEP = 1e-4  # networks cancel large changes of their weights against each other, but only to first order
 
+Ranges = Mapping[str, Floats]  # for each unknown function, the least and greatest of each argument in the data
+
 
 @dataclass(frozen=True)
 class _Tangent(FunctionNetwork):
@@ -39,9 +41,8 @@ class Predictor:
     model: Model  # with any formulas in place
     solution: StateFunction
     constants: Floats  # and then the weights of any function networks
-    covariance_factor: Sequence[
-        tuple[Floats, Floats]
-    ]  # changes of weights and constants that together make up their covariance
+    # Changes of the weights and the constants, whose outer products sum to their covariance.
+    covariance_factor: Sequence[tuple[Floats, Floats]]
     quantile: float
     domain: Box  # where it was fitted
     series: Sequence[Series]
@@ -49,6 +50,7 @@ class Predictor:
     networks: Mapping[str, Learned]  # of the functions that have no formula
     unknowns: Unknowns
     index: int  # of the experiment
+    ranges: Ranges = field(default_factory=dict)
 
     @cached_property
     def tangents(self) -> dict[str, FunctionNetwork]:
@@ -61,10 +63,11 @@ class Predictor:
         inside = self.solution.region.contains(points)
         if not inside.all():
             ends = zip(self.model.coordinates, self.solution.region.low, self.solution.region.high, strict=True)
+            carved = "" if self.model.inside is None else ", less what `inside` carves away"
             raise InputError(
                 f"{np.sum(~inside)} of the points lie outside the region in which the solution is known: "
                 f"{', '.join(f'{axis} = [{low:g}, {high:g}]' for axis, low, high in ends)}"
-                f"{', less what `inside` carves away' * (self.model.inside is not None)}. "
+                f"{carved}. "
                 "Widen [domain] or, if only a block of it was fitted, set whole_field = true under [training]."
             )
         values = self._quantities(self.solution, points)

@@ -5,13 +5,16 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from pinnpoint.inference.check import STATUSES, Status
+from pinnpoint.inference.findings import Value
 from pinnpoint.problem.problem import describe_label
-from pinnpoint.results.result import STATUSES, Result, Status, Value
+from pinnpoint.problem.settings import NETWORKS
+from pinnpoint.results.plain import Entry, PlainResult
 
 WIDTH = 100
 
 
-def as_text(result: Result) -> str:
+def as_text(result: PlainResult) -> str:
     sections = [_wrapped(f"{result.status}: {result.message}"), "\n".join(f"  {text}" for text in result.equations)]
     sections.append(_constants(result))
     for name, function in result.functions.items():
@@ -22,7 +25,7 @@ def as_text(result: Result) -> str:
         sections.append(f"  {name} is known for {covered}." + (f" Runners-up:{rivals}" if rivals else ""))
     if result.groups:
         sections.append(aligned(group_rows(result.groups)))
-    sections.append(_wrapped(_facts(result)))
+    sections.append("\n".join(filter(None, [_wrapped(_facts(result)), describe_checks(result.checks)])))
     sections.append("\n".join(_wrapped(f"warning: {text}") for text in result.warnings if text not in result.message))
     return "\n\n".join(filter(None, sections))
 
@@ -50,16 +53,26 @@ def reading_rows(reading: Mapping[str, Any]) -> dict[str, list[str]]:
     return {title: items for title, items in rows.items() if items}
 
 
+def describe_checks(checks: Sequence[Entry]) -> str:
+    """Their names by outcome. The details of those that failed are in the message and the warnings."""
+    lines = []
+    for outcome in ("passed", "not_assessed", "failed"):
+        names = [check.name for check in checks if check.outcome == outcome]
+        if names:
+            lines.append(_wrapped(f"checks {outcome.replace('_', ' ')}: {', '.join(names)}"))
+    return "\n".join(lines)
+
+
 def tally(counts: Mapping[Status, int]) -> str:
     return ", ".join(f"{counts[name]} {name}" for name in STATUSES if name in counts)
 
 
-def _constants(result: Result) -> str:
+def _constants(result: PlainResult) -> str:
     rows = constant_rows(result)
     return aligned([("", "value", "std. error", "95% interval", ""), *rows]) if rows else ""
 
 
-def constant_rows(result: Result) -> list[tuple[str, ...]]:
+def constant_rows(result: PlainResult) -> list[tuple[str, ...]]:
     rows: list[tuple[str, ...]] = []
     for name, found in (result._constants | result.combinations).items():
         low, high = found.interval or (None, None)
@@ -71,7 +84,7 @@ def constant_rows(result: Result) -> list[tuple[str, ...]]:
     return rows
 
 
-def group_rows(groups: Sequence[Result]) -> list[tuple[str, ...]]:
+def group_rows(groups: Sequence[PlainResult]) -> list[tuple[str, ...]]:
     """The header comes first."""
     names = list(dict.fromkeys(name for group in groups for name in group.parameters))
     rows = [("", *names, *(name for name in groups[0].functions), "status")]
@@ -84,12 +97,19 @@ def group_rows(groups: Sequence[Result]) -> list[tuple[str, ...]]:
     return rows
 
 
-def _facts(result: Result) -> str:
+def networks_of(result: PlainResult) -> str | None:
+    """The kind of networks that were trained, which need not be the method that gave the numbers."""
+    return next((attempt.method for attempt in result.attempts if attempt.method in NETWORKS), result.method)
+
+
+def _facts(result: PlainResult) -> str:
     if result.rss is None:
         return ""
     facts = [f"method {result.method}"]
     if result.training:
-        facts[0] += f" on {result.training['patches']} {'patches' if result.training['patches'] > 1 else 'patch'}"
+        patches = f"{result.training['patches']} {'patches' if result.training['patches'] > 1 else 'patch'}"
+        networks = networks_of(result)
+        facts[0] += f" on {patches}" if networks == result.method else f", after {networks} on {patches}"
     facts += [
         f"{result.observations['used']:,} of {result.observations['given']:,} observations",
         f"RSS {result.rss:.6g}",

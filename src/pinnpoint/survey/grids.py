@@ -48,14 +48,14 @@ class Grid:
 
 def white_noise(field: Floats) -> float:
     """The level of independent noise, from high differences along the best resolved axis."""
-    levels = []
-    for axis in range(field.ndim):
-        lines = np.moveaxis(field, axis, -1)
-        lines = lines[:: 1 + 2 * (field.size // 500_000)]
-        rough = np.abs(np.diff(lines, DIFFERENCES)) / comb(2 * DIFFERENCES, DIFFERENCES) ** 0.5
-        # Sharp features lie far out in the tail, where noise does not reach.
-        levels.append(np.sqrt(np.mean(rough[rough <= 7 * np.median(rough)] ** 2)))
-    return float(min(levels))
+    return min(roughness(field, axis) for axis in range(field.ndim))
+
+
+def roughness(field: Floats, axis: int) -> float:
+    lines = np.moveaxis(field, axis, -1)[:: 1 + 2 * (field.size // 500_000)]
+    differences = np.abs(np.diff(lines, DIFFERENCES)) / comb(2 * DIFFERENCES, DIFFERENCES) ** 0.5
+    # Sharp features lie far out in the tail, where noise does not reach.
+    return float(np.sqrt(np.mean(differences[differences <= 7 * np.median(differences)] ** 2)))
 
 
 def denoised(field: Floats, noise: float, lengths: Floats) -> tuple[Floats, float]:
@@ -67,13 +67,13 @@ def denoised(field: Floats, noise: float, lengths: Floats) -> tuple[Floats, floa
     mean = field.mean()
     spectrum = fft.dctn((field - mean).astype(np.float32), norm="ortho")
     waves = (np.pi * np.arange(n) / n * length for n, length in zip(field.shape, lengths, strict=True))
-    roughness = sum(np.meshgrid(*(k.astype(np.float32) ** 2 for k in waves), indexing="ij", sparse=True)) ** 2
-    # Stein's unbiased estimate of the error, with modes of like roughness pooled.
-    bins = (4 * np.log(np.ravel(roughness) + 1e-6) + 56).astype(int)
+    waviness = sum(np.meshgrid(*(k.astype(np.float32) ** 2 for k in waves), indexing="ij", sparse=True)) ** 2
+    # Stein's unbiased estimate of the error, with modes of like waviness pooled.
+    bins = (4 * np.log(np.ravel(waviness) + 1e-6) + 56).astype(int)
     counts = np.bincount(bins)
     power = np.bincount(bins, spectrum.ravel() ** 2)
     strengths = np.geomspace(1e-9, 10, 61)
     gains = 1 / (1 + strengths[:, None] * np.exp((np.arange(len(counts)) - 55.5) / 4))
     best = int(np.argmin((1 - gains) ** 2 @ power + 2 * noise**2 * gains @ counts))
-    smooth = fft.idctn(spectrum / (1 + np.float32(strengths[best]) * roughness), norm="ortho")
+    smooth = fft.idctn(spectrum / (1 + np.float32(strengths[best]) * waviness), norm="ortho")
     return mean + smooth.astype(float), noise * float(np.sqrt(gains[best] @ counts / field.size))

@@ -13,6 +13,7 @@ from math import comb, prod
 import numpy as np
 from scipy.special import ndtri
 
+from pinnpoint.halting import check_overdue
 from pinnpoint.numerics import Floats, Orders
 
 NUGGETS = np.array([1e-3, 1e-2, 5e-2, 0.2])  # shares of the variance that no neighbour explains
@@ -75,6 +76,7 @@ class Kriging:
         return np.interp(scores, *quantiles) @ weights / weights.sum()
 
     def _posterior(self, snapshot: int, points: Floats) -> Sequence[Floats]:
+        check_overdue()
         length = self.lengths[snapshot]
         count = len(self.stations)
         among = _correlation(self.stations, self.stations, length) + self.nuggets[snapshot] * np.eye(count)

@@ -1,7 +1,8 @@
 """The sizes by which everything is made of order one, all taken from the data."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import sympy as sp
@@ -15,13 +16,20 @@ from pinnpoint.problem.problem import Problem
 from pinnpoint.survey.series import Survey, survey
 
 
+class Level(NamedTuple):
+    """Found without the equations, on the scale on which the noise model makes the noise even."""
+
+    noise: float
+    spread: float
+    degrees_of_freedom: float  # behind the noise
+
+
 @dataclass(frozen=True, eq=False)
 class Scales:
     surveys: tuple[dict[str, Survey], ...]  # for each experiment, by measured quantity
     lengths: tuple[Floats, ...]  # for each experiment, along each coordinate
     spreads: dict[str, float]  # by measured quantity
-    noise: dict[str, float]  # by measured quantity, found without the equation
-    of_logarithms: dict[str, tuple[float, float]]  # the noise and spread that relative noise is judged by
+    stabilised: dict[str, Level]  # by measured quantity
     states: tuple[str, ...]
     of: Magnitudes  # the natural size of any name or expression
 
@@ -35,33 +43,40 @@ class Scales:
         return max(sizes, default=self.of(expression))
 
 
-def survey_problem(problem: Problem) -> tuple[dict[str, Survey], ...]:
-    return tuple({series.name: survey(series, e.domain) for series in e.series} for e in problem.experiments)
+def _surveys(problem: Problem, transform: Callable[[Floats], Floats]) -> tuple[dict[str, Survey], ...]:
+    return tuple(
+        {series.name: survey(replace(series, values=transform(series.values)), e.domain) for series in e.series}
+        for e in problem.experiments
+    )
 
 
-def find_scales(problem: Problem, surveys: tuple[dict[str, Survey], ...] | None = None) -> Scales:
+def _levels(problem: Problem, surveys: tuple[dict[str, Survey], ...]) -> dict[str, Level]:
+    surveys = surveys if problem.noise.is_additive else _surveys(problem, problem.noise.stabilised)
+    levels = {}
+    for name in problem.measured:
+        noise, spread, left = np.array(
+            [(s[name].noise, s[name].spread, s[name].degrees_of_freedom) for s in surveys if name in s]
+        ).T
+        levels[name] = Level(rms(noise), rms(spread), float(left.sum()))
+    return levels
+
+
+def find_scales(problem: Problem, earlier: Scales | None = None) -> Scales:
+    """`earlier` are those of another model for the same data."""
     model = problem.model
     experiments = problem.experiments
-    surveys = surveys or survey_problem(problem)
+    surveys = earlier.surveys if earlier else _surveys(problem, lambda values: values)
     lengths = tuple(
         np.mean([found.lengths(experiment.domain) ** -2.0 for found in by_name.values()], axis=0) ** -0.5
         if by_name
         else experiment.domain.size / 2
         for experiment, by_name in zip(experiments, surveys, strict=True)
     )
-    sizes, spreads, noise = (
+    sizes, spreads = (
         {name: rms(np.array([getattr(s[name], key) for s in surveys if name in s])) for name in problem.measured}
-        for key in ("size", "spread", "noise")
+        for key in ("size", "spread")
     )
-    logarithms = {}
-    for name in problem.measured if problem.noise == "relative" else ():
-        logged = [
-            survey(replace(s, values=np.log(s.values)), e.domain)
-            for e in experiments
-            for s in e.series
-            if s.name == name
-        ]
-        logarithms[name] = rms(np.array([s.noise for s in logged])), rms(np.array([s.spread for s in logged]))
+    stabilised = earlier.stabilised if earlier else _levels(problem, surveys)
     for state in model.states:
         # Sensors that read a state at some places tell how much it varies.
         readings = [
@@ -87,7 +102,7 @@ def find_scales(problem: Problem, surveys: tuple[dict[str, Survey], ...] | None 
     ]
     typical = dict(zip(model.coordinates, np.exp(np.log(lengths).mean(axis=0)), strict=True))
     magnitudes = Magnitudes(balances, known, changes, typical, [name for name in names if name not in known])
-    return Scales(surveys, lengths, spreads, noise, logarithms, model.states, magnitudes)
+    return Scales(surveys, lengths, spreads, stabilised, model.states, magnitudes)
 
 
 def _stated_values(model: Model) -> Iterator[tuple[str, float]]:

@@ -7,9 +7,11 @@ import numpy as np
 from pinnpoint.data.domain import Box, spacing
 from pinnpoint.data.observations import Series
 from pinnpoint.numerics import Floats, monomials, rms
-from pinnpoint.survey.smoothing import Curve, smooth
+from pinnpoint.survey.windows import Windows
 
 PROBES = 600
+FEW_SENSORS = 20  # across which no quadratic can be trusted to follow the field
+SENSORS_SMOOTHED = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,34 +19,52 @@ class Survey:
     size: float  # root mean square
     spread: float  # standard deviation, less the noise
     noise: float
-    probes: Floats  # points at which the squared_gradients were taken
-    squared_gradients: Floats  # squared, along each axis, with the noise's share removed
-    curve: Curve | None = None
+    degrees_of_freedom: float  # behind the noise
+    probes: Floats  # points at which the gradients were taken
+    squared_gradients: Floats  # along each axis, with the noise's share removed
+    curve: Windows | None = None
 
     def lengths(self, domain: Box) -> Floats:
         """Along each axis, the distance over which the values change by their spread."""
-        slope = np.sqrt(np.maximum(self.squared_gradients.mean(axis=0), 0))
-        return self.spread / np.maximum(slope, self.spread / domain.size)
+        gradient = np.sqrt(np.maximum(self.squared_gradients.mean(axis=0), 0))
+        return self.spread / np.maximum(gradient, self.spread / domain.size)
 
 
 def survey(series: Series, domain: Box) -> Survey:
     curve = None
     if series.points.shape[1] == 1:
-        times = series.points[:, 0]
-        curve = smooth(times, series.values)
-        probes = np.linspace(times.min(), times.max(), PROBES)[:, None]
+        curve = Windows(series.points[:, 0], series.values)
+        probes = curve.probes(PROBES)[:, None]
         noise = curve.noise
+        degrees_of_freedom = curve.degrees_of_freedom
         squared_gradients = curve(probes[:, 0], 1)[:, None] ** 2
     else:
         probes, squared_gradients, noise = _local_quadratics(series, domain)
+        degrees_of_freedom = min(len(series) / 4, PROBES)
+        curves = _along_sensors(series)
+        if curves and rms(np.array([own.noise for own in curves])) < noise:
+            noise = rms(np.array([own.noise for own in curves]))
+            degrees_of_freedom = sum(own.degrees_of_freedom for own in curves)
     size = rms(series.values) or 1.0
     variance = series.values.var()
     spread = np.sqrt(max(variance - noise**2, variance / 4, (1e-6 * size) ** 2)) if variance else size
-    return Survey(size, float(spread), noise, probes, squared_gradients, curve)
+    return Survey(size, float(spread), noise, degrees_of_freedom, probes, squared_gradients, curve)
+
+
+def _along_sensors(series: Series) -> list[Windows]:
+    """Curves through some of the lines on which the data lie, where those are few: sensors, or snapshots."""
+    sample = series.points[np.random.default_rng(0).integers(len(series), size=2000)]
+    for axis in range(sample.shape[1]):
+        sensors = np.unique(np.delete(sample, axis, axis=1), axis=0)
+        if len(sensors) <= FEW_SENSORS and len(np.unique(sample[:, axis])) >= max(8, len(sensors)):
+            chosen = sensors[np.unique(np.linspace(0, len(sensors) - 1, SENSORS_SMOOTHED).astype(int))]
+            lines = (series.take(np.all(np.delete(series.points, axis, axis=1) == at, axis=1)) for at in chosen)
+            return [Windows(line.points[:, axis], line.values) for line in lines if len(line) >= 8]
+    return []
 
 
 def _local_quadratics(series: Series, domain: Box) -> tuple[Floats, Floats, float]:
-    """Fit a quadratic around some of the points, over more neighbours until its squared_gradients stand above the noise."""
+    """Fit a quadratic around some of the points, over more neighbours until its gradients stand above the noise."""
     from scipy.spatial import cKDTree
 
     gap = spacing(series.points, domain)

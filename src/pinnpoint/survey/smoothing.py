@@ -23,6 +23,7 @@ class Curve:
     knee: float  # where the clock turns logarithmic, as a share of the span; large for an even clock
     coefficients: Floats
     noise: float = 0.0
+    degrees_of_freedom: float = 0.0  # behind the noise
 
     def __call__(self, times: Floats, order: int = 0) -> Floats:
         if order:
@@ -71,4 +72,7 @@ def _fit(blank: Curve, times: Floats, values: Floats, band: float) -> tuple[floa
     noise = np.sqrt(variances[deviances < deviances[best] + 1].max())
     amplitudes = prior * (right.T @ (along * (1 - 1 / gains[best]) / np.maximum(singular, 1e-300)))
     coefficients = np.append(values.mean() - waves.mean(axis=0) @ amplitudes, amplitudes)
-    return float(deviances[best]), replace(blank, coefficients=coefficients, noise=float(noise))
+    left_over = len(values) - 1 - float(np.sum(1 - 1 / gains[best]))
+    return float(deviances[best]), replace(
+        blank, coefficients=coefficients, noise=float(noise), degrees_of_freedom=left_over
+    )

@@ -1,16 +1,19 @@
 """A whole fit by networks: smooth the data, guess, train, and start again elsewhere if the data are not explained."""
 
 from dataclasses import replace
-from itertools import chain, count, islice
+from itertools import chain, count
 
 import numpy as np
 
-from pinnpoint.methods.collocation.training import BUDGET, Trained, Trainer, first_weight
+from pinnpoint.halting import halted
+from pinnpoint.methods.collocation.trained import Trained
+from pinnpoint.methods.collocation.training import BUDGET, Trainer, first_weight
 from pinnpoint.methods.starts import match_derivatives
 from pinnpoint.networks.robust import robust_weights
 from pinnpoint.networks.starting import matching, smoothed, untrained, with_function_networks
 from pinnpoint.networks.state import Networks
-from pinnpoint.optimise.halting import halted
+from pinnpoint.numerics import Floats
+from pinnpoint.optimise.multistart import multistart
 from pinnpoint.problem.problem import Problem
 from pinnpoint.survey.scales import Scales
 
@@ -31,23 +34,28 @@ def fit_by_networks(problem: Problem, scales: Scales, trainer: Trainer, is_last_
     # With every state measured, matching derivatives has already searched widely, and random starts add little.
     is_blind = problem.model.is_ode or not set(problem.model.states) <= set(problem.measured)
     scattered = (networks.unknowns.draw(rng, 0.7) for _ in count()) if is_blind else ()
-    results: list[Trained] = []
-    for start in islice(chain(guesses[:2], scattered), ATTEMPTS if is_last_word else 1):
+
+    def train(start: Floats) -> Trained:
         begun = networks.with_unknowns(networks.unknowns, start)
-        results.append(trainer.train(begun if is_blind else trainer.warm_up(begun), is_last_word))
-        if (_misfit(results[-1]) < 0.02 and not results[-1].fitted.shortfall) or trainer.spent > BUDGET or halted():
-            break
-    best = min(results, key=_misfit)
-    if is_blind and is_last_word and (beyond := _beyond_zero(best)) and trainer.spent < BUDGET and not halted():
+        return trainer.train(begun if is_blind else trainer.warm_up(begun), is_last_word)
+
+    def is_enough(results: list[Trained]) -> bool:
+        return (_misfit(results[-1]) < 0.02 and results[-1].is_sound) or trainer.spent > BUDGET
+
+    best = min(
+        multistart(chain(guesses[:2], scattered), train, ATTEMPTS if is_last_word else 1, is_enough), key=_misfit
+    )
+    beyond = _beyond_zero(best) if is_blind and is_last_word else None
+    if beyond and trainer.spent < BUDGET and not halted():
         trial = trainer.train(beyond, is_last_word=False)
         if _deviance(trial) < _deviance(best) - 0.5 and _misfit(trial) < max(_misfit(best), 0.02):
             again = trainer.train(trial.networks)
-            return best if again.fitted.shortfall else again
+            return again if again.is_sound else best
     return best
 
 
 def _deviance(trained: Trained) -> float:
-    return float(sum(misfit.count * np.log(misfit.rss) for misfit in trained.fitted.estimate.misfits.values()))
+    return float(sum(misfit.count * np.log(misfit.rss) for misfit in trained.estimate.misfits.values()))
 
 
 def _beyond_zero(trained: Trained) -> Networks | None:
@@ -55,7 +63,7 @@ def _beyond_zero(trained: Trained) -> Networks | None:
 
     Where that has happened, gives the same field with those constants at their natural sizes on the other side.
     """
-    found = trained.fitted.estimate
+    found = trained.estimate
     unknowns = found.unknowns
     is_open = (found.is_flat | (found.errors > np.abs(found.values))) & (
         np.arange(len(unknowns)) < len(unknowns.entries)
@@ -67,6 +75,6 @@ def _beyond_zero(trained: Trained) -> Networks | None:
 
 
 def _misfit(trained: Trained) -> float:
-    misfits = trained.fitted.estimate.misfits.values()
+    misfits = trained.estimate.misfits.values()
     beyond_noise = max(0 if misfit.size < 1.3 * misfit.noise else misfit.share for misfit in misfits)
-    return float(beyond_noise + trained.fitted.training["equation_residual"])
+    return float(beyond_noise + trained.defect)

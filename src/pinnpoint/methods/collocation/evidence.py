@@ -66,13 +66,13 @@ class Evidence:
         available = sum(len(series) for s in self.fresh.networks.solutions for series in s.experiment.series)
         return available > sum(misfit.count for misfit in self.found.misfits.values())
 
-    def unsureness(self, precision: float, with_drift: bool = True) -> float:
+    def unsureness(self, precision: float, *, with_drift: bool = True, with_bias: bool = True) -> float:
         """The networks' own error over what is acceptable: a relative precision, or a part of the noise's effect."""
-        ratios = (
-            (out.own_error if with_drift else out.bias) / np.maximum(precision * out.size, 0.6 * out.noise_error)
-            for out in self.outputs
-        )
-        return max(map(rms, ratios), default=0.0)
+        ratios = []
+        for out in self.outputs:
+            error = out.own_error if with_drift and with_bias else out.drift if with_drift else out.bias
+            ratios.append(rms(error / np.maximum(precision * out.size, 0.6 * out.noise_error)))
+        return max(ratios, default=0.0)
 
     def __str__(self) -> str:
         misfits = " ".join(f"{m.size / m.signal:.2e}" for m in self.found.misfits.values())

@@ -8,9 +8,12 @@ from typing import Any
 import numpy as np
 
 from pinnpoint.errors import InputError
+from pinnpoint.halting import halted
+from pinnpoint.inference import limits
+from pinnpoint.inference.check import ACCURATE, CONVERGED
 from pinnpoint.inference.estimate import estimate
-from pinnpoint.methods.collocation.training import SOUND, Trained, Trainer
-from pinnpoint.methods.contract import Fitted
+from pinnpoint.methods.collocation.trained import Trained
+from pinnpoint.methods.collocation.training import Trainer
 from pinnpoint.methods.starts import match_derivatives
 from pinnpoint.networks.prescription import in_turn
 from pinnpoint.networks.residuals import Collocation, NetworkSolution
@@ -19,7 +22,6 @@ from pinnpoint.networks.starting import glorot, matching, sharpened, smoothed, u
 from pinnpoint.networks.state import Networks
 from pinnpoint.numerics import Floats, rms
 from pinnpoint.objective.objective import Objective
-from pinnpoint.optimise.halting import halted
 from pinnpoint.optimise.jacobian import Piece
 from pinnpoint.optimise.levenberg import Iterate, minimise
 from pinnpoint.problem.placement import region_of
@@ -28,7 +30,7 @@ from pinnpoint.problem.settings import OPTIMISERS
 from pinnpoint.survey.scales import Scales
 
 SMOOTHING = 30  # steps at most
-SETTLED = 1e-6  # a share of the loss; three steps of Levenberg-Marquardt that gain less end its turn
+LEAST_GAIN = 1e-6  # a share of the loss; three steps of Levenberg-Marquardt that gain less end its turn
 
 
 def follow(problem: Problem, scales: Scales, trainer: Trainer, is_last_word: bool = True) -> Trained:
@@ -54,7 +56,7 @@ class Follower(Trainer):
         x = networks.x
         for objective, bounds in _turns(networks, whole):
             for name, steps in training.schedule:
-                x = self._descend(name, steps or OPTIMISERS[name], objective, x, bounds(x)) if not halted() else x
+                x = x if halted() else self._descend(name, steps or OPTIMISERS[name], networks, objective, x, bounds(x))
 
         networks = _with_hidden_layers_held(networks.at(whole, x))
         whole = networks.objective(self.rng)
@@ -62,31 +64,46 @@ class Follower(Trainer):
         found = estimate(whole, end)
         defect = self._defect(networks)
         # One more Gauss-Newton step shows how far the recipe ended from its optimum.
-        found = found.with_systematic_error(found.pseudo_inverse @ end.residual)
-        shortfall = (
-            f"The recipe ended with the equations off by {defect:.1%} of their terms. "
-            "Give it more steps or more weight on the equations, or remove optimiser."
-        ) * (not defect <= 1.5 * SOUND)
+        left = found.pseudo_inverse @ end.residual
+        count = len(networks.unknowns.entries)
+        allowed = np.maximum(limits.NETWORK_DRIFT * whole.scale(end.x), found.errors)
+        share = float(np.max(np.abs(left / allowed)[:count], initial=0))
+        advice = "Give the recipe more steps or more weight on the equations, or remove optimiser."
+        checks = (
+            CONVERGED.judged(
+                share <= 1, f"A further step would move the constants by {share:.2g} times what is allowed.", advice
+            ),
+            ACCURATE.judged(
+                defect <= limits.NETWORK_DEFECT,
+                f"The recipe ended with the equations off by {defect:.1%} of their terms.",
+                advice,
+            ),
+        )
         record = self._record(networks, defect) | {"physics_weight": None, "loss": end.cost}
-        record |= {"held_out": _held_out_misfit(networks)} if training.hold_out else {}
-        fitted = Fitted(self.method, found, networks.solutions, shortfall, training=record, history=self.history)
-        return Trained(networks, fitted)
+        if training.hold_out:
+            record["held_out"] = _held_out_misfit(networks)
+        return Trained(networks, found.with_systematic_error(left), checks, record, self.history)
 
-    def _descend(self, name: str, steps: int, objective: Objective, x: Floats, bounds: Floats) -> Floats:
+    def _descend(
+        self, name: str, steps: int, networks: Networks, objective: Objective, x: Floats, bounds: Floats
+    ) -> Floats:
         training = objective.unknowns.problem.training
         before = self.steps
 
-        def report(done: int, residual: Floats) -> bool:
+        def report(done: int, at: Floats, residual: Floats) -> bool:
             self.steps = before + done
             self.record(self.steps, objective.costs(residual))
-            self.progress(f"Training by {name}: step {done} of {steps}, loss {residual @ residual:.2e}")
+            text = f"Training by {name}: step {done} of {steps}, loss {residual @ residual:.2e}"
+            self.show(text, networks, objective, Iterate(at, residual))
             return bool(residual @ residual <= training.stop)
 
         if name == "lm":
             confined = objective.confined(*map(objective.shared, bounds))
-            end = minimise(confined, x, steps, SETTLED, patience=3, enough=lambda now: report(now.steps, now.residual))
+            end = minimise(
+                confined, x, steps, LEAST_GAIN, patience=3, enough=lambda now: report(now.steps, now.x, now.residual)
+            )
             if before + end.steps > self.steps:
-                report(end.steps, end.residual)
+                report(end.steps, end.x, end.residual)
             return end.x
 
         from pinnpoint.networks.tracing import traced_loss
@@ -96,11 +113,11 @@ class Follower(Trainer):
         unit = np.ones(len(x))
         loss = traced_loss(objective)
         objective.shared(unit)[:] = 10 ** np.round(np.log10(objective.scale(x)))
-        report(0, objective.residual(x))
+        report(0, x, objective.residual(x))
         descend: Any = partial(descent.adam, rate=training.learning_rate) if name == "adam" else descent.lbfgs
 
         def scaled_report(done: int, y: Floats) -> None:
-            report(done, objective.residual(y * unit))
+            report(done, y * unit, objective.residual(y * unit))
 
         y = descend(lambda y: loss(y * unit), x / unit, bounds / unit, steps, training.stop, scaled_report)
         return np.clip(y * unit, *bounds)
@@ -117,11 +134,11 @@ class Follower(Trainer):
 class _Bounds:
     """On the whole vector, in two rows. What is not free is held where it is."""
 
-    limits: Floats
+    ends: Floats
     is_free: Any = True
 
     def __call__(self, x: Floats) -> Floats:
-        return np.where(self.is_free, self.limits, x)
+        return np.where(self.is_free, self.ends, x)
 
 
 class _OnePatch(Collocation):
@@ -139,11 +156,11 @@ def _turns(networks: Networks, whole: Objective) -> Iterator[tuple[Objective, _B
     unknowns = networks.unknowns
     first = networks.solutions[0]
     training = unknowns.problem.training
-    limits = np.outer([-np.inf, np.inf], np.ones(len(networks.x)))
+    ends = np.outer([-np.inf, np.inf], np.ones(len(networks.x)))
     if training.weights.bounds is None:
-        limits[:, len(networks.x) - len(unknowns) :] = unknowns.bounds
+        ends[:, len(networks.x) - len(unknowns) :] = unknowns.bounds
     if not training.turns:
-        yield whole, _Bounds(limits)
+        yield whole, _Bounds(ends)
         return
     if len(networks.solutions) > 1:
         raise InputError("training.turns applies to a single experiment.")
@@ -159,7 +176,7 @@ def _turns(networks: Networks, whole: Objective) -> Iterator[tuple[Objective, _B
         for name, network in unknowns.networks.items():
             is_own = region_of(unknowns.problem, name).contains(cells[patch].centre)
             whole.shared(is_free)[len(unknowns.entries) :][network.weights] = is_own
-        yield Objective([part], unknowns), _Bounds(limits, is_free)
+        yield Objective([part], unknowns), _Bounds(ends, is_free)
 
 
 def _with_hidden_layers_held(networks: Networks) -> Networks:

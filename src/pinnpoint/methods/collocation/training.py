@@ -7,21 +7,25 @@ answer, so the weight rises only while noise is what limits the fit, and capacit
 
 import logging
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from pinnpoint.data.domain import Box
+from pinnpoint.halting import halted
+from pinnpoint.inference import limits
+from pinnpoint.inference.check import ACCURATE, CONVERGED, Check, Test
 from pinnpoint.inference.estimate import estimate
+from pinnpoint.inference.fit import Trial
 from pinnpoint.inference.misfit import measure_misfit
 from pinnpoint.methods.collocation.evidence import Evidence, interface_jump, weigh
-from pinnpoint.methods.contract import Fitted, Progress
+from pinnpoint.methods.collocation.trained import Trained
+from pinnpoint.methods.progress import Progress
 from pinnpoint.networks.refinement import refined
 from pinnpoint.networks.robust import robust_weights
 from pinnpoint.networks.state import Networks, Stage, Watcher
 from pinnpoint.objective.objective import Objective
-from pinnpoint.optimise.halting import halted
 from pinnpoint.optimise.levenberg import Iterate
 
 log = logging.getLogger(__name__)
@@ -33,12 +37,7 @@ PATIENCE = 250.0  # after so much work, twice the error is accepted; the interva
 ALL_DATA = 24.0  # observations for each weight, once noise is what limits the answer
 RAISE = 3.0
 SOUND = 0.05  # a defect below which the networks count as a solution of the equations
-
-
-@dataclass(frozen=True, eq=False)
-class Trained:
-    networks: Networks
-    fitted: Fitted
+RESIDUAL = Test("residual", "approximate")
 
 
 class Trainer:
@@ -51,6 +50,7 @@ class Trainer:
         self.spent = 0.0
         self.steps = 0
         self._history: list[dict[str, float]] = []
+        self._has_shown = False  # another method's best so far is not replaced
         self._too_firm = np.inf  # a physics weight that has proved too high
         self._before_refining = np.inf  # the physics cost of a patch; zero once refining has stopped paying
 
@@ -64,7 +64,7 @@ class Trainer:
             before = Stage(networks, objective, Iterate(networks.x, objective.residual(networks.x)))
             stage = networks.trained(objective, steps, 3e-4, self.watch(networks, "Training"))
             found = estimate(stage.objective, stage.end)
-            levels = found.levels if problem.noise == "separate" and number else networks.levels
+            levels = found.levels if number and not problem.noise.shares_level else networks.levels
             # Halfway in logarithms, so that one quantity cannot run away with all the weight.
             levels = {name: float(np.sqrt(level * levels.get(name, level))) for name, level in networks.levels.items()}
             trained = replace(stage.networks, levels=levels, robust_weights=robust_weights(stage))
@@ -85,18 +85,29 @@ class Trainer:
             networks = following
             objective = objective if networks is trained else networks.objective(self.rng)
 
-        shortfall = ""
-        if self._before_refining and (
-            evidence.defect > 1.5 * SOUND or evidence.unsureness(0.03 if self.spent > BUDGET else 0.1) > 1
-        ):
-            shortfall = (
-                f"The networks reached their limit with the equations off by {evidence.defect:.1%} of their terms. "
-                "Fit a smaller [domain], or give guesses under [parameters]."
-            )
         found = found.with_systematic_error(evidence.drift)
         record = self._record(trained, evidence.defect)
-        fitted = Fitted(self.method, found, trained.solutions, shortfall, training=record, history=self.history)
-        return Trained(trained, fitted)
+        return Trained(trained, found, self._checks(evidence), record, self.history, is_last_word)
+
+    def _checks(self, evidence: Evidence) -> tuple[Check, ...]:
+        """Where finer networks leave the same residual, that is the equations' own, and no error of the method."""
+        is_resolved = self._before_refining == 0
+        limit = limits.NETWORK_DRIFT_WHEN_SPENT if self.spent > BUDGET else limits.NETWORK_DRIFT
+        advice = "Fit a smaller [domain], or give guesses under [parameters]."
+        unsureness = evidence.unsureness(limit, with_bias=not is_resolved)
+        converged = CONVERGED.judged(
+            unsureness <= 1,
+            f"Training still moves the answer by {unsureness:.2g} times what is allowed.",
+            f"The networks reached their limit. {advice}",
+        )
+        residual = (
+            f"The equations are off by {evidence.defect:.2%} of their terms; the limit is {limits.NETWORK_DEFECT:.1%}."
+        )
+        is_small = evidence.defect <= limits.NETWORK_DEFECT
+        if not is_resolved:
+            return converged, ACCURATE.judged(is_small, residual, f"The networks reached their limit. {advice}")
+        accurate = ACCURATE.passed("Finer networks leave the same residual.")
+        return converged, accurate, RESIDUAL.judged(is_small, residual, "No field obeys them and follows the data.")
 
     def warm_up(self, networks: Networks) -> Networks:
         """A few steps with the unknowns held. Freed at once, they would shrink to excuse the field's wrinkles."""
@@ -111,13 +122,22 @@ class Trainer:
         patches = f"{networks.patches} {'patches' if networks.patches > 1 else 'patch'}"
 
         def watcher(objective: Objective, now: Iterate) -> bool:
-            self.spent = self.spent + cost
-            self.steps = self.steps + 1
+            self.spent += cost
+            self.steps += 1
             self.record(self.steps, objective.costs(now.residual))
-            self.progress(f"{doing}: {patches}, step {self.steps}, loss {now.cost:.2e}")
+            self.show(f"{doing}: {patches}, step {self.steps}, loss {now.cost:.2e}", networks, objective, now)
             return False
 
         return watcher
+
+    def show(self, text: str, networks: Networks, objective: Objective, now: Iterate) -> None:
+        if not networks.physics_weight:  # the unknowns play no part yet
+            self.progress(text)
+            return
+        self.progress.step(text, objective, now)
+        if self.progress.best is None or self._has_shown:
+            self._has_shown = True
+            self.progress.best = lambda: Trial(self.method, objective, now, networks.at(objective, now.x).solutions)
 
     def record(self, step: int, costs: Mapping[str, float]) -> None:
         self._history.append({"step": step, **costs})
@@ -151,7 +171,9 @@ class Trainer:
             )
             return replace(networks, data_per_weight=ALL_DATA) if wants_data else None
         # On noisy data, an answer that still moves but has little bias needs more steps, not more capacity.
-        is_settling = is_sound and evidence.is_noisy and evidence.unsureness(self.precision, False) <= allowed
+        is_settling = (
+            is_sound and evidence.is_noisy and evidence.unsureness(self.precision, with_drift=False) <= allowed
+        )
         if evidence.is_falling or (is_settling and not problem.model.is_ode):
             return networks
         # Where the networks' own residual dwarfs what noise adds, less weight is the cheapest cure for their bias.

@@ -1,123 +1,131 @@
-"""Grids too coarse in space to resolve the field: each station's steps in time, with kriged derivatives in space."""
+"""A field on a grid that is too coarse in space, by the steps in time at its stations."""
 
-from functools import cache
+from functools import cached_property
 
 import numpy as np
-import sympy as sp
+from scipy.special import ndtri
 
-from pinnpoint.model.calculus import orders_of, unpack
-from pinnpoint.model.first_order import first_order
-from pinnpoint.numerics import Floats
-from pinnpoint.objective.gridded import NoiseEffect, Rows
-from pinnpoint.objective.objective import Block
-from pinnpoint.objective.pointwise import Pointwise
+from pinnpoint.inference import limits
+from pinnpoint.inference.check import ACCURATE, Check, Test
+from pinnpoint.inference.checks.quantities import describe_region
+from pinnpoint.inference.convergence import check_stationary
+from pinnpoint.inference.estimate import Estimate
+from pinnpoint.inference.fit import Fit
+from pinnpoint.inference.misfit import Misfit
+from pinnpoint.inference.propagated import estimate_from_rows
+from pinnpoint.methods.gridded.common import GridMethod
+from pinnpoint.methods.gridded.steps import Stations, Steps
+from pinnpoint.numerics import Floats, rms
+from pinnpoint.objective.gridded import NO_WEIGHTS, GridSolution, Rows
+from pinnpoint.objective.objective import Objective
 from pinnpoint.objective.unknowns import Unknowns
+from pinnpoint.optimise.levenberg import minimise
 from pinnpoint.survey.grids import Grid
-from pinnpoint.survey.kriging import Kriging
 
-FEWEST = 30
-MOST = 400  # stations
+FEWEST, MOST = 30, 400  # stations
 MOST_TIMES = 200
-UNRESOLVED = 0.3  # the share of the field's variance that is unknown between the stations
-STRETCH = 1.35  # the factor by which a kriged length is commonly wrong
+IGNORANCE = 0.3  # the share of the field's variance that is unknown between the stations of a coarse grid
+PRECISION = 0.35  # the relative error that is accepted, as networks cannot see such a field at all
+ELSEWHERE = Test("elsewhere", "approximate")
+UNRESOLVED = (
+    "The samples do not resolve the field in space. Its derivatives there were replaced by their expected values, "
+    "which assumes that the field is statistically alike everywhere. Predictions between the samples are only guesses."
+)
 
 
-class Stations:
-    method = "stations"
+class KrigedStations(GridMethod):
+    @cached_property
+    def _form(self) -> Stations:
+        return Stations(self._part(0.5))
 
-    def __init__(self, grid: Grid, points: Floats, krigings: list[Kriging]) -> None:
-        self.grid = grid
-        self.points = points
-        self.smooth = grid.values
-        self.values = np.stack([kriging.values for kriging in krigings], axis=-1)  # (times, stations, states)
-        self.noise = np.full(len(krigings), np.nan)
-        self.errors = self.values.std(axis=(0, 1))
-        self.derivatives = cache(lambda state, orders, stretch: krigings[state].derivatives(orders, stretch))
-        self.deviations = self._deviations(np.diff(self.values, axis=0))
+    @property
+    def _fields(self) -> Floats:
+        return self._form.grid.values
 
-    @classmethod
-    def of(cls, unknowns: Unknowns, grid: Grid) -> "Stations | None":
-        """None where the field is resolved, or where an initial condition lets the equations fill it in."""
+    def _part(self, position: float) -> Grid:
+        """As many stations as can be kriged, at this share of the way across the grid."""
+        assert self._grid is not None
+        times, *space = map(len, self._grid.axes)
+        side = max(n for n in range(1, MOST + 1) if np.prod(np.minimum(space, n)) <= MOST)
+        firsts = [round(position * max(count - side, 0)) for count in space]
+        kept = slice(None, None, -(-times // MOST_TIMES)), *(slice(first, first + side) for first in firsts)
+        axes = tuple(axis[own] for axis, own in zip(self._grid.axes, kept, strict=True))
+        return Grid(axes, self._grid.values[:, *kept])
+
+    def _obstacle(self, unknowns: Unknowns) -> str:
+        obstacle = super()._obstacle(unknowns)
+        if obstacle or self._grid is None:
+            return obstacle
         model = unknowns.problem.model
-        times, *space = grid.axes
-        stations = np.stack(np.meshgrid(*space, indexing="ij"), axis=-1).reshape(-1, len(space))
-        if (
-            model.coordinates[0] != "t"
-            or any("t" in condition.place for condition in model.conditions)
-            or any(model.order(state, "t") != 1 for state in model.states)
-            or min(map(len, grid.axes)) < 4
-            or len(stations) < FEWEST
-            or np.all(grid.steps[1:] < 0.4 * unknowns.scales.lengths[0][1:])
-        ):
-            return None
-        central = np.argsort(np.abs((stations - stations.mean(axis=0)) / grid.steps[1:]).max(axis=1))[:MOST]
-        kept = slice(None, None, -(-len(times) // MOST_TIMES))
-        stations = stations[central]
-        krigings = [Kriging.of(stations, field.reshape(len(times), -1)[kept, central]) for field in grid.values]
-        if max(kriging.ignorance() for kriging in krigings) < UNRESOLVED:
-            return None
-        points = np.array([np.column_stack([np.full(len(stations), time), stations]) for time in times[kept]])
-        return cls(grid, points, krigings)
+        if model.coordinates[0] != "t" or any(model.order(state, "t") != 1 for state in model.states):
+            return "It needs equations of first order in time."
+        if min(map(len, self._grid.axes)) < 4 or self._grid.values[0, 0].size < FEWEST:
+            return f"It needs {FEWEST} stations, and four points along each axis."
+        if unknowns.problem.training.method != self.name:
+            if any("t" in condition.place for condition in model.conditions):
+                return "An initial condition lets the equations fill in the field."
+            is_fine = np.all(self._grid.steps[1:] < 0.4 * unknowns.scales.lengths[0][1:])
+            if is_fine or self._form.ignorance < IGNORANCE:
+                return "The grid resolves the field."
+        return "" if self._rows(self._with_cubics(unknowns)) else "The rates are not linear in the derivatives."
 
-    def rows(self, unknowns: Unknowns) -> "Steps | None":
-        """A mean derivative may stand for the derivative only in rates that are linear in it."""
-        system = first_order(unknowns.problem.model)
-        if system is None:
-            return None
-        pointwise = Pointwise(system.rates, unknowns)
-        derivatives = [partial for partial in pointwise.partials if unpack(partial)[1]]
-        is_linear = not any(
-            sp.diff(rate, partial).has(*derivatives) for rate in system.rates for partial in derivatives
-        )
-        return Steps(unknowns, self, pointwise) if is_linear else None
+    def _rows(self, unknowns: Unknowns) -> Steps | None:
+        return self._form.rows(unknowns)
 
-    def reweigh(self, residual: Floats) -> None:
-        """Let each step in time count by how well a fit predicted it."""
-        self.deviations = self._deviations(residual.reshape(-1, *self.values.shape[1:]) * self.deviations)
+    def _reweigh(self, rows: Rows, values: Floats) -> None:
+        self._form.reweigh(rows.residual(NO_WEIGHTS, values))
 
-    def _deviations(self, misses: Floats) -> Floats:
-        levels = np.sqrt(np.mean(misses**2, axis=1, keepdims=True))
-        return np.maximum(levels, 1e-6 * self.errors + 1e-300) * misses.size**0.5
-
-
-class Steps(Rows):
-    """Each step's miss, by Hermite-Simpson quadrature."""
-
-    def __init__(self, unknowns: Unknowns, form: Stations, rates: Pointwise) -> None:
-        weights = np.broadcast_to(1 / form.deviations, form.values[1:].shape).ravel()
-        super().__init__(unknowns, [Block("equation", "steps", weights)])
-        self._form = form
-        self._rates = rates
-        experiment = unknowns.problem.experiments[0]
-        places = form.points, (form.points[1:] + form.points[:-1]) / 2
-        self._known = [rates.known(experiment, points.reshape(-1, points.shape[-1])) for points in places]
-        model = rates.model
-        self._reads = [(model.states.index(unpack(p)[0]), orders_of(p, model.coordinates)[1:]) for p in rates.partials]
-
-    def residual(self, weights: Floats, shared: Floats, stretch: float = 1.0) -> Floats:
+    def _concluded(self, rows: Rows, optimum: Floats) -> Fit:
         form = self._form
-        gaps = np.diff(self._form.points[:, :1, :1], axis=0)
-        at_ends = np.stack([form.derivatives(*read, stretch) for read in self._reads], axis=-1)
-        rates = self._evaluate(at_ends, self._known[0], shared)
-        halfway = (at_ends[1:] + at_ends[:-1]) / 2
-        bulge = -gaps / 8 * np.diff(rates, axis=0)
-        for column, (state, orders) in enumerate(self._reads):
-            halfway[..., column] += bulge[..., state] * (not any(orders))
-        change = gaps * (rates[1:] + rates[:-1] + 4 * self._evaluate(halfway, self._known[1], shared)) / 6
-        return ((change - np.diff(form.values, axis=0)) / form.deviations).ravel()
+        unknowns = rows.unknowns
+        states = unknowns.problem.model.states
+        fitted = form.predicted(rows.residual(NO_WEIGHTS, optimum))
+        misfits = {
+            state: Misfit.without_pattern(given.size, rms(given - own), np.nan, unknowns.scales.spreads[state])
+            for state, given, own in zip(states, form.grid.values, fitted, strict=True)
+        }
+        found, defect = estimate_from_rows(rows, optimum, misfits, form.errors)
+        axes, values = self._closed(Grid(form.grid.axes, fitted))
+        left = float(found.end.residual @ found.end.residual) / rows.size(optimum) ** 2
+        accurate = ACCURATE.judged(
+            defect < limits.WEAK_DEFECT,
+            f"The equations explain {1 - left:.0%} of the change between snapshots; {1 - limits.UNRESOLVED_CHANGE:.0%} "
+            "is needed.",
+        )
+        return Fit(
+            method=self.name,
+            unknowns=unknowns,
+            solutions=(GridSolution(unknowns, axes, values, np.zeros(len(states)), found.values),),
+            checks=(check_stationary(found, found.end.residual), accurate, *self._checked_elsewhere(found)),
+            error=max(misfit.size / misfit.signal for misfit in misfits.values()),
+            estimate=found,
+            is_exhaustive=False,
+            is_imprecise=not np.all(~found.is_flat & (found.errors < PRECISION * np.abs(found.values))),
+            remarks=(UNRESOLVED,),
+        )
 
-    def size(self, shared: Floats) -> float:
-        return float(np.linalg.norm(np.diff(self._form.values, axis=0) / self._form.deviations))
-
-    def propagate_noise(self, shared: Floats, combinations: Floats) -> NoiseEffect:
-        """What is unresolved stays with a station from step to step, so each station counts as one draw."""
-        residual = self.residual(np.zeros(0), shared)
-        shape = self._form.values[1:].shape
-        by_station = (combinations * residual).reshape(len(combinations), *shape).sum(axis=(1, 3))
-        doubt = self.residual(np.zeros(0), shared, STRETCH) - residual
-        # The unresolved terms are blamed for what is left, but for no more than half of all the change.
-        expected = min(float(residual @ residual), self.size(shared) ** 2 / 2)
-        return NoiseEffect(by_station @ by_station.T, expected, np.zeros(len(shared)), doubt)
-
-    def _evaluate(self, variables: Floats, known: Floats, shared: Floats) -> Floats:
-        return self._rates(variables.reshape(len(known), -1), known, shared).reshape(*variables.shape[:2], -1)
+    def _checked_elsewhere(self, found: Estimate) -> list[Check]:
+        """Where only some stations were used, the constants are fitted again at both ends of the grid."""
+        assert self._grid is not None
+        if self._form.grid.values[0, 0].size == self._grid.values[0, 0].size:
+            return []
+        limit = -ndtri(limits.FALSE_ALARMS / 4 / len(found.values))
+        for position in (0, 1):
+            form = Stations(self._part(position))
+            rows = form.rows(found.unknowns)
+            assert rows is not None
+            form.reweigh(rows.residual(NO_WEIGHTS, found.values))
+            end = minimise(Objective([rows], found.unknowns), found.values, 10, 1e-4, 1e-9, patience=1)
+            other = estimate_from_rows(rows, end.x, {}, form.errors)[0]
+            scores = np.abs(other.values - found.values) / np.sqrt(np.diag(other.statistical + found.statistical))
+            if np.nanmax(scores, initial=0) > limit:
+                index = int(np.nanargmax(scores))
+                low, high = np.array([axis[[0, -1]] for axis in form.grid.axes]).T
+                place = describe_region(low, high, found.unknowns.problem.model.coordinates)
+                name = found.unknowns.names[index]
+                return [
+                    ELSEWHERE.failed(
+                        f"For {place}, {name} is {other.values[index]:.3g}, not {found.values[index]:.3g}."
+                    )
+                ]
+        return [ELSEWHERE.passed("Stations that were not fitted give the same constants, within their errors.")]

@@ -1,183 +1,160 @@
-"""The weak form on a dense grid: the equations averaged against smooth test_functions, with every derivative moved onto them."""
+"""A field on a dense, even grid, by the weak form."""
 
-from collections.abc import Callable, Sequence
-from functools import cached_property, lru_cache
-from math import prod
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
-import sympy as sp
 
-from pinnpoint.model.by_parts import Divergence, by_parts
-from pinnpoint.model.calculus import partials, symbol
-from pinnpoint.model.compiler import compile_expressions
-from pinnpoint.numerics import Floats, stack
-from pinnpoint.objective.gridded import NoiseEffect, Rows
-from pinnpoint.objective.objective import Block
+from pinnpoint.inference import limits
+from pinnpoint.inference.check import ACCURATE, Check
+from pinnpoint.inference.checks.balance import check_balance
+from pinnpoint.inference.convergence import check_stationary
+from pinnpoint.inference.fit import Fit
+from pinnpoint.inference.misfit import Misfit
+from pinnpoint.inference.propagated import estimate_from_rows
+from pinnpoint.integrators.contract import IntegratedSolution
+from pinnpoint.integrators.lines import Lines, pose
+from pinnpoint.methods.gridded.common import GridMethod
+from pinnpoint.model.by_parts import by_parts
+from pinnpoint.model.calculus import partials, symbol, unpack
+from pinnpoint.model.first_order import first_order
+from pinnpoint.numerics import Floats, rms
+from pinnpoint.objective.gridded import NO_WEIGHTS, GridSolution, Rows
 from pinnpoint.objective.unknowns import Unknowns
-from pinnpoint.survey.grids import Grid, denoised, white_noise
+from pinnpoint.objective.weak import TestFunctions, Weak, WeakForm, along_axes
+from pinnpoint.problem.features import meshes
+from pinnpoint.survey.grids import Grid
 
-REACH = 2.0  # half a bump's width, in lengths of the data
-LEAST_REACH = 8  # and in steps; a narrower bump is not summed accurately
-POWER = 8  # of the bump (1 - s²)
-MOST_TEST_FUNCTIONS = 60  # along an axis
-SUBSAMPLE = 30_000  # nodes from which the effect of the noise is worked out
+# The relative error that is accepted. Networks get more out of each observation, but use only so many.
+PRECISION, NETWORKS_USE = 0.004, 150_000
+MEMORY = 3.0  # lengths of the data in time, over which the field's correction is forgotten
+LINES_INTERVALS, LINES_TOLERANCE = 256, 1e-6
 
 
-class WeakForm:
-    """The test_functions and the data's averages against them. It serves every model with these states."""
-
-    method = "weak"
-
-    def __init__(self, unknowns: Unknowns, grid: Grid) -> None:
-        self._model = unknowns.problem.model
-        self._experiment = unknowns.problem.experiments[0]
-        self.grid = grid
-        lengths = unknowns.scales.lengths[0] / grid.steps
-        self._test_functions = [
-            _test_functions(len(a), *rest) for a, *rest in zip(grid.axes, grid.steps, lengths, strict=True)
-        ]
-        self.noise = np.array([white_noise(field) for field in grid.values])
-        smooth, errors = zip(*map(denoised, grid.values, self.noise, [lengths] * len(self.noise)), strict=True)
-        self.smooth = np.stack(smooth)
-        self.errors = np.array(errors)
-        self.count = prod(test_functions.shape[1] for test_functions in self._test_functions)
-        self.weights = [self.count**-0.5 / unknowns.scales.variation(e) for e in self._model.equations]
-        size = grid.values[0].size
-        self._subsample = np.sort(np.random.default_rng(0).choice(size, min(size, SUBSAMPLE), replace=False))
-        self.stands_for = size / len(self._subsample)
-        self.average = lru_cache(maxsize=256)(self._average)
-        self.sensitivities = lru_cache(maxsize=256)(self._sensitivities)
-
-    @classmethod
-    def of(cls, unknowns: Unknowns, grid: Grid) -> "WeakForm | None":
-        is_long = min(map(len, grid.axes)) > 3 * LEAST_REACH
-        return cls(unknowns, grid) if is_long and grid.is_even else None
-
-    def rows(self, unknowns: Unknowns) -> "Weak | None":
-        terms = [by_parts(equation, unknowns.problem.model) for equation in unknowns.problem.model.equations]
-        return None if None in terms else Weak(unknowns, self, [own or [] for own in terms])
-
-    def spread(self, axes: str, rows: Floats) -> Floats:
-        """The transpose of the averaging, at the subsample."""
-        test_functions = self._test_functions_for(axes)
-        return _along_axes(
-            rows.reshape([len(own) for own in test_functions]), [own.T for own in test_functions]
-        ).ravel()[self._subsample]
-
-    def overlap(self, first: str, second: str) -> Floats:
-        """At each witness, the sum over all test_functions of the product of two of their derivatives."""
-        sums = (
-            np.sum(a * b, axis=0)
-            for a, b in zip(self._test_functions_for(first), self._test_functions_for(second), strict=True)
-        )
-        return np.prod([own[at] for own, at in zip(sums, self._indices, strict=True)], axis=0)
+class WeakMethod(GridMethod):
+    outranks_networks = False
 
     @cached_property
-    def _indices(self) -> tuple[np.ndarray, ...]:
-        return np.unravel_index(self._subsample, self.grid.values.shape[1:])
+    def _form(self) -> WeakForm:
+        assert self._grid is not None
+        return WeakForm(self.job.unknowns, self._grid)
 
-    def _test_functions_for(self, axes: str) -> list[Floats]:
-        return [
-            test_functions[axes.count(name)]
-            for test_functions, name in zip(self._test_functions, self._model.coordinates, strict=True)
-        ]
+    @property
+    def _fields(self) -> Floats:
+        return self._form.smooth
 
-    def _average(self, axes: str, inner: sp.Expr, constants: tuple[tuple[sp.Symbol, float], ...]) -> Floats:
-        function = self._function(inner, constants, slice(None))
-        states = self.grid.values.reshape(len(self.noise), -1)
-        values = plain = function(states)
-        # Noise shifts the mean of a curved term: that of (u + e)³ is u³ + 3u var(e). The shift is taken out again.
-        for index, state in enumerate(map(symbol, self._model.states)):
-            if inner.has(state) and inner != state and self.noise[index] > 1e-5 * states[index, self._subsample].std():
-                step = self.noise[index] * np.eye(len(states))[:, index, None]
-                values = values + plain - (function(states + step) + function(states - step)) / 2
-        return _along_axes(values.reshape(self.grid.values.shape[1:]), self._test_functions_for(axes)).ravel()
+    def _obstacle(self, unknowns: Unknowns) -> str:
+        obstacle = super()._obstacle(unknowns)
+        if obstacle or self._grid is None:
+            return obstacle
+        problem = self._with_cubics(unknowns).problem
+        experiment = problem.experiments[0]
+        box = experiment.block or experiment.domain
+        if not TestFunctions.fit_on(self._grid):
+            return "It needs an evenly spaced grid with 25 points or more along each axis."
+        if problem.training.method == "auto" and np.any(
+            box.size - [*map(np.ptp, self._grid.axes)] > 2.5 * self._grid.steps
+        ):
+            return "The domain reaches beyond the grid, where only networks can give the field."
+        if any(by_parts(equation, problem.model) is None for equation in problem.model.equations):
+            return "Not every term is a derivative of something free of derivatives."
+        guesses = self._with_cubics(unknowns).draw(np.random.default_rng(0), 0)
+        found = meshes(problem.model.equations, problem.model, experiment, guesses, box)
+        is_narrow = np.any([mesh.finest for mesh in found] < self._grid.steps)
+        return "The equations have a feature narrower than the grid." if is_narrow else ""
 
-    def _sensitivities(self, inner: sp.Expr, constants: tuple[tuple[sp.Symbol, float], ...]) -> Floats:
-        """How much one standard deviation of each state's noise changes a term, at the subsample."""
-        function = self._function(inner, constants, self._subsample)
-        noisy, smooth = (v.reshape(len(v), -1)[:, self._subsample] for v in (self.grid.values, self.smooth))
-        states = smooth + (noisy - smooth) / 2**0.5  # at which sensitivities give the variance right to second order
-        steps = np.diag(self.noise)[..., None] / 2
-        return np.array([function(states + step) - function(states - step) for step in steps])
+    def _rows(self, unknowns: Unknowns) -> Weak | None:
+        return self._form.rows(unknowns)
 
-    def _function(
-        self, inner: sp.Expr, constants: Sequence[tuple[sp.Symbol, float]], nodes: slice | np.ndarray
-    ) -> Callable[[Floats], Floats]:
-        model = self._model
-        points = self._experiment.series[0].points[nodes]
-        inputs = partials([inner], model.inputs)
-        names = [*map(symbol, model.coordinates), *inputs, *(name for name, _ in constants)]
-        known = [*points.T, *self._experiment.inputs_at(inputs, points, model), *(value for _, value in constants)]
-        function = _compiled(inner, tuple(map(symbol, model.states)), tuple(names))
-        return lambda states: np.broadcast_to(function(states, known)[0], len(points))
-
-
-class Weak(Rows):
-    def __init__(self, unknowns: Unknowns, form: WeakForm, equations: list[list[Divergence]]) -> None:
-        super().__init__(unknowns, [Block("equation", "averages", np.full(form.count, w)) for w in form.weights])
-        self._form = form
-        constants = unknowns.problem.model.constants
-        self._terms = [(index, term) for index, terms in enumerate(equations) for term in terms]
-        self._factors = compile_expressions([term.factor for _, term in self._terms], [constants], "numpy")
-        self._inside = [[(i, c) for i, c in enumerate(constants) if term.inner.has(c)] for _, term in self._terms]
-
-    def residual(self, weights: Floats, shared: Floats) -> Floats:
-        return np.concatenate([sum(terms.values()) for terms in self._summed(shared, self._form.average)])
-
-    def size(self, shared: Floats) -> float:
-        sizes = [max(map(np.linalg.norm, terms.values())) for terms in self._summed(shared, self._form.average)]
-        return float(np.linalg.norm(sizes))
-
-    def propagate_noise(self, shared: Floats, combinations: Floats) -> NoiseEffect:
+    def _concluded(self, rows: Rows, optimum: Floats) -> Fit:
         form = self._form
-        sensitivities = self._sensitivities(shared)
-        effects = np.zeros((len(combinations), *next(iter(sensitivities[0].values())).shape))
-        for effect, combination in zip(effects, combinations, strict=True):
-            for terms, rows in zip(sensitivities, np.split(combination, len(sensitivities)), strict=True):
-                effect += sum(slope * form.spread(axes, rows) for axes, slope in terms.items())
-        effects = effects.reshape(len(effects), effects[0].size if len(effects) else 0)
-        # The noise in a row is linear in the data's, so its expected square is a quadratic form in the sensitivities.
-        duals = [{a: sum(t[b] * form.overlap(a, b) for b in t) * form.stands_for for a in t} for t in sensitivities]
+        unknowns = rows.unknowns
+        states = unknowns.problem.model.states
+        found, defect = estimate_from_rows(rows, optimum, {}, form.errors)
+        solution: GridSolution | IntegratedSolution
+        integrated = self._integrated(unknowns, found.values)
+        if integrated:
+            solution, fitted = integrated
+        else:
+            fitted = form.smooth - self._correction(rows, found.values)
+            axes, values = self._closed(Grid(form.grid.axes, fitted))
+            solution = GridSolution(unknowns, axes, values, np.zeros(len(states)), found.values)
+        misfits = {
+            state: Misfit.without_pattern(given.size, rms(given - own), noise, unknowns.scales.spreads[state])
+            for state, given, own, noise in zip(states, form.grid.values, fitted, form.noise, strict=True)
+        }
+        found = replace(found, misfits=misfits, levels=dict(zip(states, form.noise.tolist(), strict=True)))
+        precision = PRECISION * np.clip(form.grid.values.size / NETWORKS_USE, 1, 10)
+        fit = Fit(
+            method=self.name,
+            unknowns=unknowns,
+            solutions=(solution,),
+            checks=(check_stationary(found, found.end.residual),),
+            error=max(rms(form.errors / [unknowns.scales.spreads[state] for state in states]), limits.RESOLUTION),
+            estimate=found,
+            is_exhaustive=False,
+        )
+        balance = check_balance(fit)
+        assert balance is not None
+        # Networks cannot mend equations that the data contradict. They may find a better formula, though.
+        is_contradicted = balance.outcome == "failed" and not self.job.unknowns.problem.model.functions
+        is_precise = not found.is_flat.any() and np.all(found.errors < precision * np.abs(found.values))
+        checks = (*fit.checks, _check_quadrature(defect, is_contradicted), balance)
+        return replace(fit, checks=checks, is_imprecise=not (is_precise or is_contradicted))
 
-        def paired(other: list[dict[str, Floats]]) -> float:
-            return sum(float(np.vdot(d[axes], own[axes])) for d, own in zip(duals, other, strict=True) for axes in d)
+    def _integrated(self, unknowns: Unknowns, values: Floats) -> tuple[IntegratedSolution, Floats] | None:
+        """The solution of the fitted equations, and its values on the grid, where all their conditions are stated."""
+        model = unknowns.problem.model
+        experiment = unknowns.problem.experiments[0]
+        system = first_order(model) if len(model.coordinates) == 2 and experiment.block is None else None
+        posed = pose(model, system, experiment) if system else None
+        if system is None or posed is None:
+            return None
+        intervals = int(np.clip(2 * len(self._form.grid.axes[1]), LINES_INTERVALS, 4 * LINES_INTERVALS))
+        solution = IntegratedSolution(Lines(unknowns, 0, system, posed, intervals, LINES_TOLERANCE), values)
+        fitted = solution.evaluate(list(map(symbol, model.states)), experiment.series[0].points)
+        return (solution, fitted.T.reshape(self._form.smooth.shape)) if np.isfinite(fitted).all() else None
 
-        expected = paired(sensitivities)
-        steps = self.steps(shared)
-        pull = np.array([paired(self._sensitivities(shared + change)) - expected for change in np.diag(steps)]) / steps
-        return NoiseEffect(effects @ effects.T * form.stands_for, expected, pull, np.zeros(combinations.shape[1]))
+    def _correction(self, rows: Rows, values: Floats) -> Floats:
+        """What the filtered data must lose to obey the equations, to first order in the equations' residual r.
 
-    def _sensitivities(self, shared: Floats) -> list[dict[str, Floats]]:
-        return self._summed(shared, lambda _, inner, constants: self._form.sensitivities(inner, constants))
-
-    def _summed(self, shared: Floats, of_term: Callable[..., Floats]) -> list[dict[str, Floats]]:
-        """For each equation, the weighted sum of the terms that lie under each derivative."""
-        sums: list[dict[str, Floats]] = [{} for _ in self.blocks]
-        factors = stack(self._factors(shared), 1)[:, 0]
-        for (index, term), factor, inside in zip(self._terms, factors, self._inside, strict=True):
-            own = of_term(term.axes, term.inner, tuple((name, float(shared[i])) for i, name in inside))
-            sums[index][term.axes] = sums[index].get(term.axes, 0) + factor * self._form.weights[index] * own
-        return sums
-
-
-@lru_cache(maxsize=256)
-def _compiled(inner: sp.Expr, states: tuple[sp.Symbol, ...], known: tuple[sp.Symbol, ...]) -> Callable[..., list]:
-    return compile_expressions([inner], [states, known], "numpy")
-
-
-def _test_functions(count: int, step: float, length: float) -> Floats:
-    """As (order of derivative, bump, node), with the sign that integration by parts gives. Each bump sums to one."""
-    reach = int(np.clip(REACH * length, max(LEAST_REACH, 1.5 * count / MOST_TEST_FUNCTIONS), (count - 1) / 3))
-    room = count - 1 - 2 * reach
-    centres = np.round(np.linspace(reach, reach + room, min(1 + -(-2 * room // reach), MOST_TEST_FUNCTIONS)))
-    along = np.clip((np.arange(count) - centres[:, None]) / reach, -1, 1)
-    bump = np.polynomial.Polynomial([1, 0, -1]) ** POWER
-    derivatives = np.array([bump.deriv(order)(along) / (-reach * step) ** order for order in range(5)])
-    return derivatives / derivatives[0, 0].sum()
+        For an equation in a rate u_t, the correction e follows e_t = r - e/τ: the field runs by the equation, and is
+        drawn back to the data over a time τ. For any other, it is what r does to a state over one length of the data.
+        """
+        form = self._form
+        model = rows.unknowns.problem.model
+        scales = rows.unknowns.scales
+        spreading = [_interpolation(*pair) for pair in zip(form.grid.axes, form.tests.axes, strict=True)]
+        accumulating = np.zeros_like(spreading[0])
+        decay = np.exp(-form.grid.steps[0] / (MEMORY * scales.lengths[0][0]))
+        for row in range(1, len(accumulating)):
+            accumulating[row] = decay * accumulating[row - 1] + form.grid.steps[0] * spreading[0][row]
+        correction = np.zeros_like(form.smooth)
+        residuals = np.split(rows.residual(NO_WEIGHTS, values), len(model.equations))
+        for equation, residual, weight in zip(model.equations, residuals, form.weights, strict=True):
+            leading = max(
+                partials([equation], model.states), key=lambda p: (unpack(p)[1].count("t"), len(unpack(p)[1]))
+            )
+            state, axes = unpack(leading)
+            factor = equation.diff(leading)
+            averages = (residual / weight).reshape([len(own) for own in form.tests.axes])
+            if axes == "t" and factor.is_number:
+                change = along_axes(averages / float(factor), [accumulating, *spreading[1:]])
+            else:
+                sign = (-1) ** (len(axes) // 2) * (-1 if factor.could_extract_minus_sign() else 1)
+                change = along_axes(sign * averages * scales.spreads[state] / scales.variation(equation), spreading)
+            correction[model.states.index(state)] += change
+        return correction
 
 
-def _along_axes(field: Floats, matrices: Sequence[Floats]) -> Floats:
-    for matrix in matrices:  # each product moves the first axis to the end
-        field = np.tensordot(field, matrix, (0, 1))
-    return field
+def _check_quadrature(defect: float, is_contradicted: bool) -> Check:
+    detail = f"Beyond the noise, {defect:.2%} of the equations' largest term is left"
+    if defect >= limits.WEAK_DEFECT and is_contradicted:
+        return ACCURATE.passed(f"{detail}, which the grid is too fine to be blamed for.")
+    advice = "The grid may not resolve the field."
+    return ACCURATE.judged(defect < limits.WEAK_DEFECT, f"{detail}; the limit is {limits.WEAK_DEFECT:.0%}.", advice)
+
+
+def _interpolation(places: Floats, nodes: Floats) -> Floats:
+    """The matrix from values at the nodes to those at the places."""
+    return np.column_stack([np.interp(places, nodes, unit) for unit in np.eye(len(nodes))])

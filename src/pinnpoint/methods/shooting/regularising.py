@@ -13,6 +13,7 @@ from pinnpoint.numerics import Floats
 from pinnpoint.objective.objective import Objective
 from pinnpoint.optimise.jacobian import Jacobian
 from pinnpoint.optimise.levenberg import minimise
+from pinnpoint.optimise.multistart import multistart
 
 STARTS = 3
 
@@ -48,7 +49,7 @@ def regularised(found: Estimate, rng: np.random.Generator) -> Floats | None:
     restrained = _Restrained(found.objective, np.sqrt(found.unit / 2))
     starts = [found.values, *(found.unknowns.draw(rng, 0.15 * attempt) for attempt in range(STARTS))]
     # People write their signs into the equations, so a negative constant is a little less likely.
-    ends = (minimise(restrained, start, 30, 1e-4) for start in starts)
+    ends = multistart(starts, lambda start: minimise(restrained, start, 30, 1e-4), len(starts))
     best = min(ends, key=lambda end: end.cost + 2 * found.unit * np.sum(end.x < 0))
     rise = minimise(found.objective, best.x, 0, 0).cost - found.end.cost
     return best.x if 0.01 < rise / found.unit <= chdtri(len(size), 0.01) else None

@@ -1,10 +1,10 @@
-"""Shooting: the misfit between the data and a classical solution of the equations."""
+"""The misfit between the data and a classical solution of the equations."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from pinnpoint.integrators.stepping import Integrator
+from pinnpoint.integrators.contract import Integrator
 from pinnpoint.numerics import Floats
 from pinnpoint.objective.objective import Block
 from pinnpoint.objective.unknowns import Unknowns
@@ -13,13 +13,13 @@ from pinnpoint.optimise.jacobian import Piece
 FIRM = 1e3  # the weight of a condition that the integration does not meet by itself
 
 
-class Shooting:
+class Misses:
     shape = (0, 0)
 
     def __init__(self, integrator: Integrator, data: Sequence[Block], unknowns: Unknowns) -> None:
         self.integrator = integrator
         self.blocks = list(data)
-        self._relative = unknowns.problem.noise == "relative"
+        self._noise = unknowns.problem.noise
         quantities = unknowns.problem.model.quantities
         self._targets = [(quantities[block.name].expression, block.series.points) for block in data if block.series]
         for target, text in integrator.constraints:
@@ -33,14 +33,13 @@ class Shooting:
         return self._rows(shared, sensitivities=True)[:, 1:], []
 
     def _rows(self, constants: Floats, sensitivities: bool) -> Floats:
-        rows = []
-        for block, table in zip(
-            self.blocks, self.integrator.predict(self._targets, constants, sensitivities), strict=True
-        ):
-            if block.series and self._relative:
-                predicted = np.maximum(table[:, :1], 1e-12 * block.series.values[:, None])
-                table = np.column_stack([np.log(predicted[:, 0] / block.series.values), table[:, 1:] / predicted])
-            elif block.series:
+        tables = self.integrator.predict(self._targets, constants, sensitivities=sensitivities, is_trial=True).tables
+        for block, table in zip(self.blocks, tables, strict=True):
+            if block.series and self._noise.is_additive:
                 table[:, 0] -= block.series.values
-            rows.append(table * block.weights[:, None])
-        return np.concatenate(rows)
+            elif block.series:
+                predicted = np.maximum(table[:, 0], self._noise.floor(block.series.values))
+                table[:, 0] = self._noise.stabilised(predicted) - self._noise.stabilised(block.series.values)
+                table[:, 1:] *= self._noise.derivative(predicted)[:, None]
+            table *= block.weights[:, None]
+        return np.concatenate(tables)

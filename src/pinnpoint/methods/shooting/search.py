@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, combinations, count, islice
+from itertools import chain, combinations, count
 
 import numpy as np
 import sympy as sp
 
-from pinnpoint.inference.misfit import measure_misfit
-from pinnpoint.methods.contract import Fitted, Progress
+from pinnpoint.halting import halted
+from pinnpoint.inference.fit import Fit
+from pinnpoint.inference.misfit import Misfit, measure_misfit
 from pinnpoint.methods.shooting.shooter import Shooter, solutions_of
 from pinnpoint.methods.starts import match_derivatives
 from pinnpoint.model.calculus import unpack
@@ -17,52 +18,55 @@ from pinnpoint.objective.matching import Derivatives, Matching, Probes
 from pinnpoint.objective.objective import Objective
 from pinnpoint.objective.unknowns import Unknowns
 from pinnpoint.objective.weighting import first_levels
-from pinnpoint.optimise.halting import halted
 from pinnpoint.optimise.levenberg import Iterate, minimise
+from pinnpoint.optimise.multistart import multistart
 
 MOST_STARTS = 40
 CLOSE = 0.2  # a misfit below this share of the signal is seldom a false optimum
-MOST_MIRRORS = 24
+MOST_SYMMETRIC = 24
+MANY_LENGTHS = 200  # of the data. A fit to so long a record all at once is dear, and ends at a false optimum
 
 
-def search(shooter: Shooter, rng: np.random.Generator, progress: Progress, starts: Sequence[Floats] = ()) -> Fitted:
-    unknowns = shooter.unknowns
+def search(shooter: Shooter, rng: np.random.Generator, starts: Sequence[Floats] = ()) -> Fit:
     objective = shooter.objective(first_levels(shooter.unknowns))
     found: list[Iterate] = []
-    is_close = False
-    for number, start in enumerate(
-        islice(chain(starts, _starts(unknowns, rng)), MOST_STARTS // (1 + bool(shooter.posed))), 1
-    ):
-        progress(f"Integrating: start {number}")
-        ways = (
-            [shooter.rough, shooter.creep]
-            if number == 1
-            else [shooter.rough if is_close or number % 2 else shooter.creep]
-        )
-        for descend in ways:
-            found.append(_doubting_aliases(objective, descend(start)))
-            best = _best(found)
-            misfits = measure_misfit(objective, best.residual).values() if best.cost < np.inf else ()
-            is_close = bool(misfits) and all(misfit.size < CLOSE * misfit.signal for misfit in misfits)
-            if is_close:
+
+    def misfits() -> list[Misfit]:
+        best = _best(found) if found else None
+        return [*measure_misfit(objective, best.residual).values()] if best and best.cost < np.inf else []
+
+    def is_close() -> bool:
+        return max((misfit.size / misfit.signal for misfit in misfits()), default=np.inf) < CLOSE
+
+    def descend(numbered: tuple[int, Floats]) -> None:
+        number, start = numbered
+        shooter.stage = f"Integrating: start {number},"
+        ways = [shooter.coarse, shooter.continuation]
+        if shooter.lengths > MANY_LENGTHS:
+            ways = [shooter.continuation]
+        elif number > 1:
+            ways = [shooter.coarse if number % 2 or is_close() else shooter.continuation]
+        for way in ways:
+            found.append(_doubting_aliases(objective, way(start)))
+            if is_close():
                 break
-        is_noise = bool(misfits) and all(misfit.is_noise for misfit in misfits)
-        repeats = sum(iterate.cost <= 1.002 * best.cost < np.inf for iterate in found)
-        # The more doubtful the best fit looks, the more often it must be found again.
-        if (
-            halted()
-            or (is_close and is_noise)
-            or (repeats >= 3 and (is_close or is_noise or number >= 8 + 24 * min(best.cost, 0.5)))
-        ):
-            break
-    if best.cost < np.inf and not halted():
-        found += _mirrors(shooter, best)
+
+    def is_enough(tried: list[None]) -> bool:
+        """The more doubtful the best fit looks, the more often it must be found again."""
+        best = _best(found)
+        is_noise = best.cost < np.inf and all(misfit.is_noise for misfit in misfits())
+        if sum(iterate.cost <= 1.002 * best.cost < np.inf for iterate in found) < 3:
+            return is_noise and is_close()
+        return is_noise or is_close() or len(tried) >= 8 + 24 * min(best.cost, 0.5)
+
+    numbered = enumerate(chain(starts, _starts(shooter.unknowns, rng)), 1)
+    multistart(numbered, descend, MOST_STARTS // (2 if shooter.posed else 1), is_enough)
+    if _best(found).cost < np.inf and not halted():
+        shooter.stage = "Integrating: symmetric start,"
+        found += _symmetric_optima(shooter, _best(found))
     best = _best(found)
-    progress("Finishing on an accurate integration")
-    fitted = shooter.polish(best)
-    return replace(
-        fitted, others=tuple(other.x for other in found if other is not best and other.cost < 2 * best.cost + 1e-8)
-    )
+    others = tuple(other.x for other in found if other is not best and other.cost < 2 * best.cost + 1e-8)
+    return replace(shooter.finish(best), others=others)
 
 
 def _doubting_aliases(objective: Objective, end: Iterate) -> Iterate:
@@ -97,6 +101,8 @@ def _starts(unknowns: Unknowns, rng: np.random.Generator) -> Iterator[Floats]:
         for index, experiment in enumerate(problem.experiments):
             points = np.unique(np.concatenate([series.points for series in experiment.series]), axis=0)
             field = curves(unknowns, index)
+            first = next(iter(unknowns.scales.surveys[index].values())).curve
+            points = points[first.is_sampled(points[:, 0])] if first else points
             parts.append(
                 Matching(
                     unknowns,
@@ -129,7 +135,7 @@ def curves(unknowns: Unknowns, index: int) -> Derivatives:
     return field
 
 
-def _mirrors(shooter: Shooter, best: Iterate) -> list[Iterate]:
+def _symmetric_optima(shooter: Shooter, best: Iterate) -> list[Iterate]:
     """Optima that differ from the best by a swap of two constants or by a sign, as symmetries make them."""
     unknowns = shooter.unknowns
     model = shooter.unknowns.problem.model
@@ -137,12 +143,13 @@ def _mirrors(shooter: Shooter, best: Iterate) -> list[Iterate]:
     lower, upper = unknowns.bounds
     constants = [i for i, (parameter, owner) in enumerate(unknowns.entries) if owner is None and not parameter.initial]
     images = [best.x * np.where(np.arange(len(best.x)) == i, -1, 1) for i in constants]
-    images += [np.abs(best.x)] * int(np.sum(best.x < 0) > 1)
+    if np.sum(best.x < 0) > 1:
+        images.append(np.abs(best.x))
     for pair in combinations(constants, 2):
         images.append(best.x.copy())
         images[-1][[*pair]] = best.x[[*pair][::-1]]
-    images = [image for image in images if np.all((lower <= image) & (image <= upper))][:MOST_MIRRORS]
+    images = [image for image in images if np.all((lower <= image) & (image <= upper))][:MOST_SYMMETRIC]
     # Where a state is hidden, the other constants may have to follow, as a volume does when two rates swap.
     steps = 0 if set(model.states) <= set(unknowns.problem.measured) or shooter.posed else 8
     tried = (minimise(objective, image, steps, 0.05, patience=1) for image in images)
-    return [shooter.rough(iterate.x) for iterate in tried if iterate.cost < 2 * best.cost + 1e-8]
+    return [shooter.coarse(iterate.x) for iterate in tried if iterate.cost < 2 * best.cost + 1e-8]

@@ -120,11 +120,12 @@ def _parity(predictor: Predictor, series: Series, axes: "Axes") -> None:
 def _as_weighed(predictor: Predictor, series: Series) -> tuple[str, Floats]:
     """The residuals in the form that should have an even spread, and their label."""
     missed = residuals(predictor, series)
-    if predictor.unknowns.problem.noise == "relative":
-        return f"{series.name}: log(data / fit)", -np.log1p(-missed / series.values)
+    noise = predictor.unknowns.problem.noise
+    if not noise.is_additive:
+        missed = noise.stabilised(series.values) - noise.stabilised(series.values - missed)
     if series.deviations is not None:
         return f"{series.name}: (data - fit) / sd", missed / series.deviations
-    return f"{series.name}: data - fit", missed
+    return f"{series.name}: {noise.label}", missed
 
 
 def _residuals(along: Floats, missed: Floats, axis: str, label: str, axes: "Axes") -> None:

@@ -6,24 +6,25 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pinnpoint.inference.check import MEANINGFUL
+from pinnpoint.results.plain import PlainResult
 from pinnpoint.results.plots.charts import Panel
-from pinnpoint.results.result import Result
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def constant_panels(groups: Sequence[Result]) -> list[Panel]:
+def constant_panels(groups: Sequence[PlainResult]) -> list[Panel]:
     names = dict.fromkeys(name for group in groups for name in group.parameters)
     common = (name for name in names if sum(name in group.parameters for group in groups) > 2)
     return [Panel(f"{name} in each group", partial(_values, groups, name)) for name in common]
 
 
-def _values(groups: Sequence[Result], name: str, axes: "Axes") -> None:
+def _values(groups: Sequence[PlainResult], name: str, axes: "Axes") -> None:
     from matplotlib.ticker import MaxNLocator
 
     rows = [
-        (number, found.value, *(found.interval or (None, None)), found.identifiable and group.status != "poor_fit")
+        (number, found.value, *(found.interval or (None, None)), found.identifiable and group.status in MEANINGFUL)
         for number, group in enumerate(groups, 1)
         if (found := group.parameters.get(name))
     ]

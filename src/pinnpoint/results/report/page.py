@@ -10,19 +10,19 @@ from pinnpoint.errors import InputError
 from pinnpoint.problem.problem import describe_label
 from pinnpoint.results.equations import as_typed
 from pinnpoint.results.latex import Reading, equation_mathml
-from pinnpoint.results.result import Result
+from pinnpoint.results.plain import PlainResult
 from pinnpoint.results.table import constant_rows, group_rows, reading_rows
 from pinnpoint.threads import single_threaded_blas
 
 
-def render(result: Result) -> str:
+def render(result: PlainResult) -> str:
     from pinnpoint.results.report.plates import Plates  # a notebook's summary need not wait for Matplotlib
 
     with single_threaded_blas():
         return _templates().get_template("page.html").render(result=result, plates=Plates(result))
 
 
-def notebook(result: Result) -> str:
+def notebook(result: PlainResult) -> str:
     return _templates().get_template("notebook.html").render(result=result)
 
 

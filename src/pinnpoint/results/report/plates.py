@@ -4,6 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from pinnpoint.inference.check import STATUSES
+from pinnpoint.objective.gridded import GridSolution
+from pinnpoint.results.plain import Function, PlainResult
 from pinnpoint.results.plots.charts import Panel
 from pinnpoint.results.plots.fields import field_panels
 from pinnpoint.results.plots.fit import fit_panels, residual_panels, unmeasured_panels
@@ -11,7 +14,7 @@ from pinnpoint.results.plots.functions import function_panels
 from pinnpoint.results.plots.groups import constant_panels
 from pinnpoint.results.plots.training import layout_panels, loss_curves
 from pinnpoint.results.report.pictures import Painter, Picture
-from pinnpoint.results.result import STATUSES, Function, Result
+from pinnpoint.results.table import networks_of
 
 MOST_PICTURES = 100  # in one gallery
 MOST_DETAILED = 4  # groups that get plots of full size, maps and functions of their own
@@ -22,16 +25,27 @@ SNAPSHOTS = 2
 class Plate:
     """Pictures of the result, or of one of its groups."""
 
-    result: Result
+    result: PlainResult
     pictures: list[Picture]
     function: Function | None = None
 
 
 class Plates:
-    def __init__(self, result: Result) -> None:
+    def __init__(self, result: PlainResult) -> None:
         self._result = result
         self._painter = Painter(_columns(result.model or {}))
         self.solved = [(member, member._predictor) for member in _leaves(result) if member._predictor]
+
+    @property
+    def stand_in(self) -> str:
+        """What is drawn as the fit, where that is no solution of the equations."""
+        if not any(isinstance(predictor.solution, GridSolution) for _, predictor in self.solved):
+            return ""
+        if not self._result.checks:
+            return "The fit shown is the measured field with any noise filtered out."
+        if self._result.method == "stations":
+            return "The fit shown is each snapshot as the equations give it from the one before."
+        return "The fit shown is the filtered field, moved by as much as it fails to obey the equations."
 
     def constants(self) -> list[Picture]:
         return self._painted(constant_panels(self._result.groups))
@@ -66,12 +80,13 @@ class Plates:
 
     def networks(self) -> Plate | None:
         """Those of the result, or of the first group that has any."""
-        owner = next((r for r in (self._result, *self._result.groups) if r.training), None)
+        everyone: list[PlainResult] = [self._result, *self._result.groups]
+        owner = next((member for member in everyone if member.training), None)
         if owner is None or owner.training is None:
             return None
-        predictor = (owner.groups or [owner])[0]._predictor
+        predictor = (owner.groups[0] if owner.groups else owner)._predictor
         domain = predictor.domain if predictor else None
-        panels = layout_panels(owner.training["layout"], owner.training["region"], owner.method, domain)
+        panels = layout_panels(owner.training["layout"], owner.training["region"], networks_of(owner), domain)
         if owner._history:
             panels.append(Panel("The loss at each training step, by term", loss_curves(owner._history).plot))
         return Plate(owner, self._painted(panels))
@@ -80,7 +95,7 @@ class Plates:
         return [*map(self._painter.paint, panels[:MOST_PICTURES])]
 
 
-def _leaves(result: Result) -> list[Result]:
+def _leaves(result: PlainResult) -> list[PlainResult]:
     """The results that have a solution of their own, under their whole labels. A group may hold experiments."""
     inner = (replace(member, group={**(result.group or {}), **(member.group or {})}) for member in result.groups)
     return [leaf for member in inner for leaf in _leaves(member)] or [result]

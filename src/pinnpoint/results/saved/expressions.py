@@ -6,6 +6,7 @@ from typing import Any
 import sympy as sp
 
 from pinnpoint.model.calculus import Call, symbol, unpack
+from pinnpoint.model.elementary import Grouped, exponential
 
 _NAMES = (
     "Add Mul Pow Abs Min Max Heaviside DiracDelta sign exp log erf erfc "
@@ -23,6 +24,8 @@ def as_tree(node: sp.Expr) -> Any:
         return float(node)
     if node.is_Symbol:
         return ["name", *unpack(node)] if node.is_real else ["argument", node.name]
+    if isinstance(node, Grouped):
+        return as_tree(node.args[0])
     if isinstance(node, Call):
         return ["call", node.name, list(node.orders), *map(as_tree, node.arguments)]
     return [type(node).__name__.lower() if node.args else str(node).lower(), *map(as_tree, node.args)]
@@ -46,6 +49,8 @@ def from_tree(tree: Any) -> sp.Expr:
             arguments = [from_tree(branch) for branch in branches]
             if name == "pow" and arguments[-1].is_Rational and abs(arguments[-1]) > LARGEST_POWER:
                 arguments[-1] = sp.Float(arguments[-1])
+            if name == "exp":
+                return exponential(*arguments)
             # Comparing the arguments of a long Min takes SymPy seconds.
             return _OPERATIONS[name](*arguments, evaluate=name not in ("min", "max"))
     raise ValueError(f"{str(tree)[:40]!r} is no expression")

@@ -7,24 +7,18 @@ from the earlier result to the new one, and neither can ever be read with the ot
 import hashlib
 import json
 import re
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pinnpoint.errors import InputError
-from pinnpoint.files import UNREADABLE, packed, staged, unpacked
-
-if TYPE_CHECKING:
-    from pinnpoint.results.result import Result
+from pinnpoint.files import staged
 
 FORMAT = 1
 SUMMARY = "result.json"
 UNFINISHED = ".pinnpoint-unfinished"  # the checkpoint of a fit, and files that are still being written
-MOST_ROWS = 20_000  # for each series in observations.csv
 
 _ARCHIVE = re.compile(r"fit-[0-9a-f]{16}\.npz")
 _VIEWS = ("report.html", "parameters.csv", "observations.csv")
@@ -52,27 +46,7 @@ def writable(folder: Path) -> Path:
     return folder
 
 
-def save(result: "Result", folder: Path) -> None:
-    from pinnpoint.results.exports import as_csv, tables
-    from pinnpoint.results.report.page import render
-    from pinnpoint.results.saved.schema import versions
-    from pinnpoint.results.saved.writing import archive
-
-    unfinished = claim(folder)
-    summary = result.to_dict()
-    summary["versions"] = summary.get("versions", versions()) | {"format": FORMAT}
-    text = json.dumps(summary, indent=2, allow_nan=False) + "\n"
-    contents = {_archive_name(text): packed(archive(result)), SUMMARY: text.encode()}
-    try:
-        contents |= {f"{name}.csv": as_csv(table) for name, table in tables(result, MOST_ROWS).items()}
-        contents["report.html"] = render(result).encode(errors="replace")
-    finally:  # a Ctrl-C while the report is drawn must not cost the result
-        _replace(folder, contents)
-    if not result.interrupted:
-        shutil.rmtree(unfinished, ignore_errors=True)
-
-
-def _replace(folder: Path, contents: dict[str, bytes]) -> None:
+def replace_files(folder: Path, contents: dict[str, bytes]) -> None:
     """All are written out first, and then renamed in their order. No view ever stands beside another result."""
     with _writing(folder):
         stale = [path for path in folder.iterdir() if _ARCHIVE.fullmatch(path.name) and path.name not in contents]
@@ -89,23 +63,7 @@ def _is_ours(name: str) -> bool:
     return name in (SUMMARY, *_VIEWS) or bool(_ARCHIVE.fullmatch(name))
 
 
-def load(folder: str | PathLike[str]) -> "Result":
-    """A saved result, from its folder or its result.json. Nothing in it is run as code."""
-    path = Path(folder) if Path(folder).name == SUMMARY else Path(folder, SUMMARY)
-    summary, text = _read_summary(path)
-    try:
-        arrays = unpacked(path.with_name(_archive_name(text)))
-        from pinnpoint.results.saved.reading import restore
-
-        return restore(summary, arrays)
-    except FileNotFoundError:
-        cause = f"{SUMMARY} was edited, or the fit-*.npz that belongs to it is missing"
-    except UNREADABLE as error:
-        cause = f"its archive cannot be read ({error})"
-    raise InputError(f"The result in {path.parent} is damaged: {cause}.")
-
-
-def _read_summary(path: Path) -> tuple[dict[str, Any], str]:
+def read_summary(path: Path) -> tuple[dict[str, Any], str]:
     try:
         text = path.read_text(encoding="utf-8-sig")
         summary = json.loads(text)
@@ -126,7 +84,7 @@ def _read_summary(path: Path) -> tuple[dict[str, Any], str]:
     raise InputError(f"{path} is not a result that pinnpoint saved: it names no format version.")
 
 
-def _archive_name(text: str) -> str:
+def archive_name(text: str) -> str:
     """The same however the JSON is laid out, since Git and editors change line endings."""
     content = json.dumps(json.loads(text, parse_int=float), sort_keys=True)
     return f"fit-{hashlib.sha256(content.encode()).hexdigest()[:16]}.npz"

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from pathlib import Path
+from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
@@ -15,50 +16,72 @@ from pinnpoint.bases.functions import FunctionNetwork
 from pinnpoint.bases.perceptron import Perceptron
 from pinnpoint.data.domain import Box
 from pinnpoint.data.observations import Profile, Series
+from pinnpoint.errors import InputError
+from pinnpoint.files import UNREADABLE, unpacked
+from pinnpoint.inference.findings import Value
+from pinnpoint.integrators.contract import IntegratedSolution
 from pinnpoint.integrators.lines import Lines, pose
-from pinnpoint.integrators.stepping import IntegratedSolution
 from pinnpoint.integrators.trajectory import Trajectory
 from pinnpoint.model.calculus import spell
 from pinnpoint.model.first_order import first_order
 from pinnpoint.model.magnitudes import Magnitudes
 from pinnpoint.model.model import Condition, Model, Parameter, Quantity, UnknownFunction
+from pinnpoint.noise import NOISE_MODELS
 from pinnpoint.objective.gridded import GridSolution
 from pinnpoint.objective.objective import StateFunction
 from pinnpoint.objective.unknowns import Unknowns
 from pinnpoint.problem.geometry import carve
 from pinnpoint.problem.problem import Experiment, Problem
-from pinnpoint.results.prediction import Predictor
-from pinnpoint.results.result import Alternative, Function, Result, Value
+from pinnpoint.results.plain import Alternative, Entry, Function, PlainResult
+from pinnpoint.results.prediction import Predictor, Ranges
 from pinnpoint.results.saved import schema
 from pinnpoint.results.saved.expressions import from_tree
+from pinnpoint.results.saved.folder import SUMMARY, archive_name, read_summary
 from pinnpoint.survey.scales import Scales
 
+Kind = TypeVar("Kind", bound=PlainResult)
 
-def restore(summary: Any, arrays: Mapping[str, NDArray[Any]]) -> Result:
+
+def read(folder: Path, kind: type[Kind]) -> Kind:
+    path = folder if folder.name == SUMMARY else folder / SUMMARY
+    summary, text = read_summary(path)
+    try:
+        return restore(summary, unpacked(path.with_name(archive_name(text))), kind)
+    except FileNotFoundError:
+        cause = f"{SUMMARY} was edited, or the fit-*.npz that belongs to it is missing"
+    except UNREADABLE as error:
+        cause = f"its archive cannot be read ({error})"
+    raise InputError(f"The result in {path.parent} is damaged: {cause}.")
+
+
+def restore(summary: Any, arrays: Mapping[str, NDArray[Any]], kind: type[Kind]) -> Kind:
     """Raises ValueError if the two do not make a result."""
 
-    def decode(kind: type, value: Any) -> Any:
-        return np.asarray(arrays[value], float) if kind is np.ndarray else from_tree(value)
+    def decode(wanted: type, value: Any) -> Any:
+        return np.asarray(arrays[value], float) if wanted is np.ndarray else from_tree(value)
 
     try:
         record = msgspec.json.decode(arrays["record"].tobytes(), type=schema.Record, dec_hook=decode)
-        return _result(msgspec.convert(summary, schema.Summary), record)
+        return _result(msgspec.convert(summary, schema.Summary), record, kind, {})
     except (msgspec.MsgspecError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
         raise ValueError(str(error)) from error
 
 
-def _result(summary: schema.Summary, record: schema.Record) -> Result:
-    groups = [_result(*pair) for pair in zip(summary.groups, record.groups, strict=True)]
-    predictor = _predictor(record.fit) if record.fit else None
-    functions = {}
-    for name, saved in summary.functions.items():
-        # A joint fit's functions are shared, so any experiment can evaluate them.
-        functions[name] = _function(saved, predictor or groups[0]._solved(), record.formulas.get(name))
-    result = Result(**asdict(summary), _predictor=predictor)
+def _result(summary: schema.Summary, record: schema.Record, kind: type[Kind], ranges: Ranges) -> Kind:
+    """A joint fit's functions are shared, so its experiments inherit their ranges, and any can evaluate them."""
+    ranges = {**ranges, **{name: np.array([*f.range.values()], float) for name, f in summary.functions.items()}}
+    groups = [_result(*pair, kind, ranges) for pair in zip(summary.groups, record.groups, strict=True)]
+    predictor = replace(_predictor(record.fit), ranges=ranges) if record.fit else None
+    functions = {
+        name: _function(saved, predictor or groups[0]._solved(), record.formulas.get(name))
+        for name, saved in summary.functions.items()
+    }
     return replace(
-        result,
+        kind(**asdict(summary), _predictor=predictor),
         parameters=_values(summary.parameters),
         combinations=_values(summary.combinations),
+        checks=[Entry(asdict(check)) for check in summary.checks],
+        attempts=[Entry(asdict(attempt)) for attempt in summary.attempts],
         functions=functions,
         groups=groups,
         _history={name: values.tolist() for name, values in record.history.items()},
@@ -110,8 +133,8 @@ def _predictor(fit: schema.Fit) -> Predictor:
         name: FunctionNetwork(n.start, Perceptron(n.widths), n.centre, n.reach, n.size, n.degree, n.held)
         for name, n in fit.networks.items()
     }
-    scales = Scales(({},), (fit.lengths,), {}, {}, {}, model.states, sizes)
-    unknowns = Unknowns(Problem(model, (experiment,), fit.noise), scales, networks)
+    scales = Scales(({},), (fit.lengths,), {}, {}, model.states, sizes)
+    unknowns = Unknowns(Problem(model, (experiment,), NOISE_MODELS[fit.noise]), scales, networks)
     if fit.constants.shape != (len(unknowns),):
         raise ValueError("the constants do not match the model")
     return Predictor(
@@ -163,7 +186,6 @@ def _solution(fit: schema.Fit, unknowns: Unknowns) -> StateFunction:
 
 
 def _networks(saved: schema.Networks, unknowns: Unknowns, constants: NDArray[Any]) -> StateFunction:
-    # These load JAX.
     from pinnpoint.networks.ansatz import Ansatz
     from pinnpoint.networks.cover import Cover
     from pinnpoint.networks.field import Field

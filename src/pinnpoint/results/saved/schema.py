@@ -48,8 +48,20 @@ class Function(Struct):
     curve: dict[str, list[float | None]] | None
 
 
+class Check(Struct):
+    name: str
+    outcome: Literal["passed", "failed", "not_assessed"]
+    detail: str
+
+
+class Attempt(Struct):
+    method: str
+    outcome: Literal["declined", "tried"]
+    detail: str
+
+
 class Summary(Struct):
-    status: Literal["ok", "undetermined", "poor_fit", "not_converged"]
+    status: Literal["ok", "undetermined", "approximate", "poor_fit", "not_converged"]
     message: str
     method: str | None
     equations: list[str]
@@ -70,6 +82,8 @@ class Summary(Struct):
     interrupted: bool = False
     group: dict[str, Any] | None = None
     groups: list["Summary"] = []
+    checks: list[Check] = []
+    attempts: list[Attempt] = []
 
 
 class Box(Struct):
@@ -167,7 +181,7 @@ class Networks(Struct, tag="networks"):
 
 
 class Grid(Struct, tag="grid"):
-    """The measured field with its noise filtered out, and cubic between its nodes."""
+    """The fitted field on a grid, and cubic between its nodes."""
 
     axes: tuple[ndarray, ...]
     values: ndarray  # by state, and then along each axis

@@ -9,23 +9,24 @@ import sympy as sp
 from numpy.typing import NDArray
 
 from pinnpoint.data.domain import Box
+from pinnpoint.integrators.contract import IntegratedSolution
 from pinnpoint.integrators.lines import Lines
-from pinnpoint.integrators.stepping import IntegratedSolution
 from pinnpoint.model.calculus import spell, symbol
 from pinnpoint.model.first_order import phase_variables
 from pinnpoint.model.model import UnknownFunction
+from pinnpoint.numerics import known
 from pinnpoint.objective.gridded import GridSolution
 from pinnpoint.problem.problem import START
 from pinnpoint.results.exports import thinned
+from pinnpoint.results.plain import PlainResult
 from pinnpoint.results.prediction import Predictor
-from pinnpoint.results.result import Result, known
 from pinnpoint.results.saved import schema
 from pinnpoint.results.saved.expressions import as_tree
 
 MOST_OBSERVATIONS = 200_000  # of each series
 
 
-def archive(result: Result) -> dict[str, NDArray[Any]]:
+def archive(result: PlainResult) -> dict[str, NDArray[Any]]:
     arrays: dict[str, NDArray[Any]] = {}
 
     def encode(value: Any) -> Any:
@@ -43,7 +44,7 @@ def archive(result: Result) -> dict[str, NDArray[Any]]:
     return {"record": np.frombuffer(record, np.uint8), **arrays}
 
 
-def _record(result: Result) -> schema.Record:
+def _record(result: PlainResult) -> schema.Record:
     return schema.Record(
         _fit(result._predictor) if result._predictor else None,
         {name: np.array(values) for name, values in result._history.items()},
@@ -63,7 +64,7 @@ def _fit(predictor: Predictor) -> schema.Fit:
         series.append(schema.Series(kept.name, kept.points, kept.values, kept.deviations))
     return schema.Fit(
         model=_model(predictor, experiment.start),
-        noise=unknowns.problem.noise,
+        noise=unknowns.problem.noise.name,
         domain=_box(experiment.domain),
         start=experiment.start,
         fitted=_box(predictor.domain),

@@ -20,6 +20,7 @@ from pinnpoint.networks.residuals import NetworkSolution
 from pinnpoint.numerics import Floats
 from pinnpoint.objective.pointwise import Pointwise
 from pinnpoint.objective.unknowns import Unknowns
+from pinnpoint.problem.features import meshes
 from pinnpoint.problem.posedness import is_initial_value_problem
 
 LAYERS = 10  # a cell at the boundary is at most so many times as wide as a layer there
@@ -87,12 +88,15 @@ def resolving(
     level = dict(zip(map(symbol, model.states), map(sp.Float, span.middle), strict=True))
     still = dict.fromkeys(partials(model.equations, model.states), sp.S.Zero) | level
     forcing = _known(unknowns, [equation.xreplace(still) for equation in model.equations])
-    sampled = np.nan_to_num(forcing(region.sample(500, rng)), posinf=0, neginf=0)
+    cover = _cut_at_features(unknowns, region)
+    points = np.vstack([region.intersect(cell).sample(500, rng) for cell in cover.cells])
+    sampled = np.nan_to_num(forcing(points), posinf=0, neginf=0)
     spread = sampled.std(axis=0) + 1e-6 * np.abs(sampled).max(axis=0) + 1e-300
     functions: list[Function] = [lambda points: forcing(points) / spread]
     is_marched = is_initial_value_problem(model, unknowns.problem.experiments[0])
     is_slab = is_marched and not model.is_ode
-    functions += [_start(unknowns, region, span, earlier)] if is_slab else []
+    if is_slab:
+        functions.append(_start(unknowns, region, span, earlier))
     layers = [] if is_marched else list(_layers(unknowns, still, rng))
 
     @cache
@@ -102,10 +106,10 @@ def resolving(
                 return axis
         rough = np.max([roughness(function, region.intersect(cell), DEGREE, rng) for function in functions], axis=0)
         rough *= cell.size > SMALLEST[model.is_ode] * region.size
-        rough[0] *= not is_slab
+        if is_slab:
+            rough[0] = 0
         return int(rough.argmax()) if rough.max() > ROUGH else None
 
-    cover = Cover.grid(region, [1] * len(region.low), 1.0, tuple(map(model.coordinates.index, model.periodic)))
     while len(cover) < MOST_CELLS[len(region.low)]:
         cuts = {patch: axis for patch, cell in enumerate(cover.cells) if (axis := cut(cell)) is not None}
         if not cuts:
@@ -113,6 +117,18 @@ def resolving(
         cover = cover.split(cuts)[0]
         cover = replace(cover, cells=tuple(cover.cells[patch] for patch in occupied(cover)))
     return cover
+
+
+def _cut_at_features(unknowns: Unknowns, region: Box) -> Cover:
+    """Cells that end at each jump in the equations, and close in on each narrow pulse, if that takes few enough."""
+    model = unknowns.problem.model
+    whole = Cover.grid(region, [1] * len(region.low), 1.0, tuple(map(model.coordinates.index, model.periodic)))
+    found = meshes(model.equations, model, unknowns.problem.experiments[0], np.zeros(0), region)
+    cuts: list[list[float]] = [mesh.edges[1:-1].tolist() if mesh.is_narrow else [] for mesh in found]
+    if not any(cuts) or np.prod([len(own) + 1 for own in cuts]) > 2 * MOST_CELLS[len(region.low)]:
+        return whole
+    cover = whole.cut_at(cuts)
+    return replace(cover, cells=tuple(cover.cells[patch] for patch in occupied(cover)))
 
 
 def _layers(

@@ -5,11 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pinnpoint.methods.accuracy import Solved, Tolerance, difference, probes
+from pinnpoint.halting import halted
+from pinnpoint.inference.fit import Fit
+from pinnpoint.integrators.splines import SplineSolver
+from pinnpoint.methods.accuracy import Tolerance, difference, probes, quadrature, solved
 from pinnpoint.methods.collocation.forward.coarse import coarse_slabs, joined
 from pinnpoint.methods.collocation.forward.slabs import BUDGET, Slab, SlabTrainer
-from pinnpoint.methods.contract import Progress
+from pinnpoint.methods.collocation.narrow import missed_share
+from pinnpoint.methods.progress import Progress
 from pinnpoint.model.calculus import symbol
+from pinnpoint.model.first_order import first_order
 from pinnpoint.networks.balance import BalancedSampler
 from pinnpoint.networks.residuals import NetworkSolution
 from pinnpoint.numerics import Floats, rms
@@ -33,10 +38,10 @@ class Pass:
     error: float
 
 
-def by_networks(unknowns: Unknowns, tolerance: Tolerance, rng: np.random.Generator, progress: Progress) -> Solved:
+def by_networks(method: str, unknowns: Unknowns, rng: np.random.Generator, progress: Progress) -> Fit:
     problem = unknowns.problem
     trainer = SlabTrainer(rng, progress)
-    method = "xpinn" if problem.training.method == "auto" else problem.training.method
+    tolerance = Tolerance.of(problem)
     slabs = coarse_slabs(unknowns, method, trainer)
     end = problem.experiments[0].domain.high[0]
     reached = slabs[-1].solution.region.high[0]
@@ -55,19 +60,38 @@ def by_networks(unknowns: Unknowns, tolerance: Tolerance, rng: np.random.Generat
         if not least_gain * now.defect < last.defect or min(now.imbalance, last.imbalance) > UNBALANCED:
             break
     best = min(reversed(passes[-2:]), key=lambda found: (found.error == np.inf, found.defect))
-    shortfall = ""
+    failure = ""
     if not np.isfinite(best.defect) and len(slabs) == 1:
-        shortfall = "The problem has no finite value in part of the domain. Look for a division by zero."
+        failure = "The problem has no finite value in part of the domain. Look for a division by zero."
     elif reached < end:
-        shortfall = (
+        failure = (
             f"The solution could not be followed beyond {problem.model.coordinates[0]} = {reached:.6g}. "
             "It may blow up there, or need more work than is allowed."
         )
     elif best.imbalance > UNBALANCED:
-        shortfall = f"The equations stay off by {best.imbalance:.0%} of their terms. The problem may have no solution."
+        failure = f"The equations stay off by {best.imbalance:.0%} of their terms. The problem may have no solution."
     layers = list(best.solution.field.perceptron.widths[1:-1])
     record = {"patches": len(best.solution.weights), "layers": layers, "slabs": len(slabs), "steps": trainer.steps}
-    return Solved(method, best.solution, np.inf if shortfall else best.error, shortfall, record)
+    error = np.inf if failure or halted() else _independent_error(best, tolerance)
+    return solved(method, unknowns, best.solution, error, failure, **record)
+
+
+def _independent_error(best: Pass, tolerance: Tolerance) -> float:
+    """Passes share their blind spots, and a small residual is no small error.
+
+    So an ODE is solved again by splines, starting from the networks. A PDE's residual is integrated over its features.
+    """
+    solution = best.solution
+    model = solution.unknowns.problem.model
+    system = first_order(model) if model.is_ode and not (model.periodic and model.conditions) else None
+    if system:
+        solver = SplineSolver(solution.unknowns, system)
+        spline = solver.solve(lambda places: solution.evaluate(system.variables, places[:, None]), tolerance.aim / 100)
+        if spline:
+            places, weights = quadrature(np.union1d(spline.nodes, np.linspace(spline.nodes[0], spline.nodes[-1], 200)))
+            exact, values = (own.evaluate([*map(symbol, model.states)], places[:, None]) for own in (spline, solution))
+            return max(best.error, 1.5 * difference(exact, values, weights))
+    return max(best.error, missed_share(solution))
 
 
 def _measured(slabs: list[Slab], passes: list[Pass], trainer: SlabTrainer) -> Pass:

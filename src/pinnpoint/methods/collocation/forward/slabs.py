@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from pinnpoint.methods.contract import Progress
+from pinnpoint.halting import halted
+from pinnpoint.methods.progress import Progress
 from pinnpoint.model.calculus import symbol
 from pinnpoint.model.first_order import phase_variables
 from pinnpoint.networks.balance import BalancedSampler
@@ -13,7 +14,6 @@ from pinnpoint.networks.refinement import MOST_WEIGHTS, halved, widened, wider_l
 from pinnpoint.networks.residuals import Collocation, LossTerm, NetworkSolution
 from pinnpoint.numerics import Floats
 from pinnpoint.objective.objective import Objective, StateFunction
-from pinnpoint.optimise.halting import halted
 from pinnpoint.optimise.levenberg import Iterate, minimise
 
 log = logging.getLogger(__name__)

@@ -1,0 +1,138 @@
+"""Whether the residuals are independent noise, or hold something that the equations miss.
+
+In an order that keeps neighbours together, independent noise has the same power in every cosine. Three F tests look for
+more: in the slowest cosines together, in any one of them, and in the mean over any stretch. Each allows for the power
+that the fit has taken out.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import fdtrc
+
+from pinnpoint.inference import limits
+from pinnpoint.inference.check import Check, Test
+from pinnpoint.inference.checks.quantities import Quantity, orders, quantities
+from pinnpoint.inference.fit import Fit, Residuals
+from pinnpoint.numerics import Floats, Ints, rms
+
+PATTERN = Test("pattern", "approximate")
+SHORTEST = 3  # observations in a stretch; one or two may be outliers
+MOST_PROJECTED = 5000  # observations; with more, what the fit took out does not matter
+
+
+class _Finding(NamedTuple):
+    chance: float  # that noise alone would show as much, in this family of tests
+    size: float  # of the miss, in the quantity's units
+
+
+class _Stretch(NamedTuple):
+    score: float
+    mean: float
+    part: Residuals
+    rows: Ints
+
+
+def check_pattern(fit: Fit) -> Check | None:
+    if not fit.residuals:
+        return None
+    found = quantities(fit)
+    failures = []
+    chances = []
+    for quantity in found:
+        tests = list(_tests(quantity))
+        material = [
+            finding.chance for findings, _ in tests for finding in findings if finding.size > quantity.negligible
+        ]
+        chance = min(min(material, default=1) * 3 * len(tests) * len(found), 1) if material else 1.0
+        is_exact = quantity.size <= quantity.negligible and quantity.degrees_of_freedom >= 0.5
+        if chance < limits.FALSE_ALARMS:
+            worst = max((stretch for _, stretch in tests), key=lambda stretch: stretch.score)
+            place = quantity.describe(worst.part, worst.part.series.points[worst.rows])
+            failures.append(
+                f"The residuals of {quantity.name} are not noise alone. They are plainest for {place}, where the "
+                f"fit is {'above' if worst.mean > 0 else 'below'} the data by {abs(worst.mean):.3g} on average."
+            )
+        if tests or is_exact:
+            chances.append(chance)
+    if failures:
+        return PATTERN.failed(" ".join(failures))
+    if not chances:
+        return PATTERN.not_assessed("The data are too few to show a pattern in the residuals.")
+    return PATTERN.passed("No stretch or region is missed by more than chance allows.")
+
+
+def _tests(quantity: Quantity) -> Iterator[tuple[list[_Finding], _Stretch]]:
+    """For each order of the observations: what the tests find, and the stretch that is missed most clearly."""
+    from scipy.fft import dct
+
+    if quantity.degrees_of_freedom < limits.FEWEST_LEFT - 1e-6:
+        return
+    all_orders = [orders(part) for part in quantity.parts]
+    for turn in range(max(map(len, all_orders))):
+        rows = [own[min(turn, len(own) - 1)] for own in all_orders]
+        scaled = [part.standardised[own] for part, own in zip(quantity.parts, rows, strict=True)]
+        unit = quantity.size / (rms(np.concatenate(scaled)) or 1)
+        power = np.concatenate([dct(values, norm="ortho") ** 2 for values in scaled])
+        frequency = np.concatenate([np.arange(len(values)) / len(values) for values in scaled])
+        left = np.ones(len(power))
+        if quantity.count <= MOST_PROJECTED and quantity.parts[0].basis.size:
+            taken = (dct(part.basis[own], axis=0, norm="ortho") for part, own in zip(quantity.parts, rows, strict=True))
+            left -= np.concatenate([np.sum(own**2, axis=1) for own in taken])
+        unevenness = _unevenness(scaled)
+        stretch, local = _worst_stretch(quantity.parts, rows, scaled)
+        findings = [_slow_cosines(power, left, frequency, unevenness), _one_cosine(power, left)]
+        yield [*(_Finding(chance, unit * size) for chance, size in findings), local], stretch
+
+
+def _unevenness(series: list[Floats]) -> float:
+    """E σ⁴ / (E σ²)², by which noise of uneven size has fewer degrees of freedom."""
+    squares = [np.diff(values) ** 2 for values in series]
+    products = np.concatenate([own[2:] * own[:-2] for own in squares])
+    return max(float(products.mean() / (np.concatenate(squares).mean() ** 2 + 1e-300)), 1) if len(products) else 1.0
+
+
+def _slow_cosines(power: Floats, left: Floats, frequency: Floats, unevenness: float) -> _Finding:
+    findings = []
+    for cutoff in 0.6 * 0.6 ** np.arange(int(2 * np.log(len(power))) + 1):
+        is_slow = frequency < cutoff
+        slow = left[is_slow].sum()
+        fast = left[~is_slow].sum()
+        if slow >= 0.3 and fast >= 2:
+            noise = power[~is_slow].sum() / fast + 1e-300
+            ratio = power[is_slow].sum() / slow / noise
+            chance = fdtrc(max(slow / unevenness, 1), max(fast / unevenness, 2), ratio)
+            findings.append(_Finding(float(chance), float(np.sqrt(max(ratio - 1, 0) * slow * noise / len(power)))))
+    chance, size = min(findings, default=_Finding(1.0, 0.0))
+    return _Finding(chance * max(len(set(findings)), 1), size)
+
+
+def _one_cosine(power: Floats, left: Floats) -> _Finding:
+    rest = max(left.sum() - 1, 1)
+    ratio = power.max() / (max(power.sum() - power.max(), 0) / rest + 1e-300)
+    return _Finding(len(power) * float(fdtrc(1, rest, ratio)), float(np.sqrt(power.max() / len(power))))
+
+
+def _worst_stretch(parts: list[Residuals], rows: list[Ints], scaled: list[Floats]) -> tuple[_Stretch, _Finding]:
+    """The noise of a stretch is that of its own differences, or of all differences if that is more."""
+    steps = np.concatenate([np.diff(values) for values in scaled])
+    overall = rms(steps) ** 2 / 2 + 1e-300
+    best = _Stretch(-1.0, 0.0, parts[0], rows[0])
+    count = 0
+    for part, order, values in zip(parts, rows, scaled, strict=True):
+        sums = np.append(0, np.cumsum(values))
+        roughness = np.append(0, np.cumsum(np.diff(values) ** 2 / 2))
+        length = min(SHORTEST, len(values))
+        while 1 < length <= len(values):
+            first = np.unique(np.append(np.arange(0, len(values) - length, max(length // 4, 1)), len(values) - length))
+            variance = np.maximum((roughness[first + length - 1] - roughness[first]) / (length - 1), overall)
+            scores = (sums[first + length] - sums[first]) ** 2 / length / variance
+            count += len(first)
+            if scores.max() > best.score:
+                chosen = order[first[scores.argmax()] :][:length]
+                best = _Stretch(float(scores.max()), float(part.values[chosen].mean()), part, chosen)
+            length = int(length * 1.6 + 0.5)
+    # Differences overlap, which leaves them two thirds of their degrees of freedom.
+    chance = count * float(fdtrc(1, max(2 * len(steps) / 3, 1), best.score)) if count else 1.0
+    return best, _Finding(chance, abs(best.mean))

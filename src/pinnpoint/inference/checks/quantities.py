@@ -1,0 +1,105 @@
+"""The residuals of each measured quantity, as the checks of the equations need them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pinnpoint.inference import limits
+from pinnpoint.inference.fit import Fit, Residuals
+from pinnpoint.numerics import Floats, rms
+from pinnpoint.problem.problem import describe_label
+
+
+@dataclass(frozen=True, eq=False)
+class Quantity:
+    name: str
+    fit: Fit
+    parts: list[Residuals]  # one for each experiment
+
+    @property
+    def count(self) -> int:
+        return sum(len(part.values) for part in self.parts)
+
+    @cached_property
+    def degrees_of_freedom(self) -> float:
+        return self.count - sum(float(np.sum(part.basis**2)) for part in self.parts)
+
+    @cached_property
+    def size(self) -> float:
+        return rms(np.concatenate([part.values for part in self.parts]))
+
+    @property
+    def spread(self) -> float:
+        return self.fit.unknowns.scales.stabilised[self.name].spread
+
+    @property
+    def has_stated_noise(self) -> bool:
+        return all(part.series.deviations is not None for part in self.parts)
+
+    @cached_property
+    def noise(self) -> float:
+        """Both a smooth fit of the data and the differences of the residuals can only overstate it."""
+        if self.has_stated_noise:
+            return rms(np.concatenate([part.series.deviations for part in self.parts]))
+        found = self.fit.unknowns.scales.stabilised[self.name].noise
+        steps = np.concatenate([np.diff(part.values[order]) for part in self.parts for order in orders(part)[-1:]])
+        return min(found, rms(steps) / 2**0.5) if len(steps) >= limits.FEW else found
+
+    @cached_property
+    def negligible(self) -> float:
+        """A misfit that the method's own error, or the rounding of the data, could explain."""
+        values = np.concatenate([part.series.values for part in self.parts])
+        rounded = _last_digit(values) * rms(self.fit.unknowns.problem.noise.derivative(values))
+        return max(max(limits.RESOLUTION, self.fit.error) * self.spread, 0.6 * rounded)
+
+    def figures(self) -> str:
+        return (
+            f"The misfit is {self.size:.3g}, which is {self.size / self.spread:.1%} of its spread; "
+            f"its noise is {'stated as' if self.has_stated_noise else 'about'} {self.noise:.3g}."
+        )
+
+    def describe(self, part: Residuals, points: Floats) -> str:
+        """Where some of a series' points lie."""
+        problem = self.fit.unknowns.problem
+        label = problem.experiments[part.experiment].label
+        place = describe_region(points.min(axis=0), points.max(axis=0), problem.model.coordinates)
+        return f"{place} ({describe_label(label)})" if len(problem.experiments) > 1 else place
+
+
+def quantities(fit: Fit) -> list[Quantity]:
+    names = dict.fromkeys(part.series.name for part in fit.residuals)
+    return [Quantity(name, fit, [part for part in fit.residuals if part.series.name == name]) for name in names]
+
+
+def orders(part: Residuals) -> list[np.ndarray]:
+    """Orders of the observations in which neighbours follow one another. In the last, each sensor has its turn."""
+    points = part.series.points
+    if np.count_nonzero(np.ptp(points, axis=0)) < 2:
+        return [np.arange(len(points))]
+    from scipy.spatial import cKDTree
+
+    by_cell = cKDTree(points / (np.ptp(points, axis=0) + 1e-300), leafsize=2).indices
+    by_sensor = np.lexsort(points.T)
+    is_sensed = np.mean(np.all(np.diff(points[by_sensor, 1:], axis=0) == 0, axis=1)) > 0.75
+    return [by_cell, by_sensor] if is_sensed else [by_cell]
+
+
+def describe_region(low: Floats, high: Floats, coordinates: tuple[str, ...]) -> str:
+    def spelled(axis: str, first: float, last: float) -> str:
+        if first == last:
+            return f"{axis} = {first:.10g}"
+        digits = 3 + int(np.log10(max(abs(first), abs(last)) / (last - first) + 1))
+        return f"{axis} = {float(f'{first:.{digits}g}'):.12g} to {float(f'{last:.{digits}g}'):.12g}"
+
+    return ", ".join(map(spelled, coordinates, low.tolist(), high.tolist()))
+
+
+def _last_digit(values: Floats) -> float:
+    """The step of the lattice on which the values lie, or zero."""
+    levels = np.unique(values[:: 1 + len(values) // 2000])
+    if len(levels) < 3:
+        return 0.0
+    gaps = np.diff(levels)
+    steps = gaps / gaps.min()
+    return float(gaps.min()) if steps.max() < 1e5 and np.allclose(steps, np.round(steps), rtol=0, atol=1e-3) else 0.0

@@ -1,0 +1,84 @@
+"""What every method hands on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from pinnpoint.data.observations import Series
+from pinnpoint.inference.check import Check
+from pinnpoint.inference.estimate import Estimate
+from pinnpoint.numerics import Floats
+from pinnpoint.objective.objective import Objective, StateFunction
+from pinnpoint.objective.unknowns import Unknowns
+from pinnpoint.optimise.levenberg import Iterate
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """An optimum, or a point on the way to one, with no errors or checks yet."""
+
+    method: str
+    objective: Objective
+    end: Iterate
+    solutions: tuple[StateFunction, ...]  # one for each experiment
+    state: Any = None  # what its own method needs to carry on from here
+    training: dict[str, Any] = field(default_factory=dict)  # as in `Fit`
+    history: dict[str, list[float]] = field(default_factory=dict)
+    arguments: dict[str, Floats] = field(default_factory=dict)  # of each free function, a row for each observation
+
+    @property
+    def unknowns(self) -> Unknowns:
+        return self.objective.unknowns
+
+    @property
+    def values(self) -> Floats:
+        return self.objective.shared(self.end.x)
+
+
+@dataclass(frozen=True, eq=False)
+class Residuals:
+    """Of one series against a solution of the equations. The method's own weights play no part in them."""
+
+    series: Series
+    experiment: int
+    values: Floats  # the fit less the data, on the scale on which the noise model makes the noise even
+    basis: Floats  # the rows here of an orthonormal basis of all that the unknowns can do
+
+    @property
+    def standardised(self) -> Floats:
+        """In stated standard deviations, where there are any."""
+        return self.values if self.series.deviations is None else self.values / self.series.deviations
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Fit:
+    method: str
+    unknowns: Unknowns
+    solutions: tuple[StateFunction, ...]
+    checks: tuple[Check, ...]  # the method's own at first, and all of them once the plan has judged it
+    error: float  # of the solution, against the states' variation or, with nothing unknown, their size
+    estimate: Estimate | None = None  # None where nothing is unknown
+    residuals: Sequence[Residuals] = ()  # none where the method solves no equation
+    is_exhaustive: bool = True  # a solution was held against every observation, with the equations met exactly
+    is_regularised: bool = False  # moderate values were preferred to the very best
+    is_imprecise: bool = False  # another method may get more from these data
+    is_conclusive: bool = False  # it failed for a reason that no other method could mend
+    others: tuple[Floats, ...] = ()  # where other starts ended, if nearly as well
+    remarks: tuple[str, ...] = ()
+    training: dict[str, Any] = field(default_factory=dict)  # what the networks were like, for the record
+    history: dict[str, list[float]] = field(default_factory=dict)  # of the training: "step", and each kind of term
+    trial: Trial | None = None  # from which to carry on
+
+    @property
+    def values(self) -> Floats:
+        return self.estimate.values if self.estimate else np.zeros(0)
+
+
+def residuals_of(found: Estimate) -> list[Residuals]:
+    """From an objective whose rows are all the observations, with no weight but that of their noise."""
+    norms = np.linalg.norm(found.design, axis=0) + 1e-300
+    left, singular, _ = np.linalg.svd(found.design / norms, full_matrices=False)
+    pairs = zip(found.objective.split(found.end.residual), found.objective.split(left[:, singular > 1e-7]), strict=True)
+    return [Residuals(b.series, b.experiment, rows / b.weights, basis) for (b, rows), (_, basis) in pairs if b.series]

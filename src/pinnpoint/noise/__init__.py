@@ -1,0 +1,7 @@
+"""The noise models that `[data] noise` can name."""
+
+from pinnpoint.noise.additive import Separate, Shared
+from pinnpoint.noise.contract import NoiseModel
+from pinnpoint.noise.relative import Relative
+
+NOISE_MODELS: dict[str, NoiseModel] = {model.name: model for model in (Separate(), Shared(), Relative())}
