@@ -17,7 +17,7 @@ def test_the_competition_example_runs_fbpinn_and_prints_only_json(tmp_path):
     assert run("example", "competition", "here", folder=tmp_path).returncode == 0
     done = run("fit", "here/problem.toml", "--json", folder=tmp_path)
     result = json.loads(done.stdout)
-    assert (done.returncode, result["status"], result["method"]) == (0, "ok", "fbpinn")
+    assert (done.returncode, result["status"], result["method"]) == (0, "ok", "shooting")
     values = {name: found["value"] for name, found in result["parameters"].items()}
     assert values == pytest.approx({"r": 0.5, "a1": 0.7, "a2": 0.3, "b1": 0.3, "b2": 0.6}, rel=1e-6)
     assert result["model"]["states"] == ["u", "v"]

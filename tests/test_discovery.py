@@ -31,7 +31,7 @@ SATURATING = measured(lambda v: -1.2 * v / (0.4 + v), 5)
 def test_a_rate_law_comes_with_its_inner_constant_and_intervals(keys):
     result = pinnpoint.fit(["u_t = -F(u)"], SATURATING, **keys)
     function = result.functions["F"]
-    assert (result.status, result.method) == ("ok", keys.get("method", "shooting"))
+    assert (result.status, result.method) == ("ok", keys["method"] if keys.get("raw") else "shooting")
     assert list(function.constants) == ["F[u/(K + u)]", "F[K]"]
     for found, truth in zip(function.constants.values(), (1.2, 0.4), strict=True):
         assert abs(found.value - truth) < 4 * found.stderr < 0.1 * truth

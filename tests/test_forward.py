@@ -174,10 +174,11 @@ def test_the_command_writes_the_points_again_in_their_order(folder):
     assert np.array(table.tolist()) == pytest.approx(np.array([[0.5, 2, 4], [0, 1, 2], [0.5, 2, 4]]))
 
 
-def test_a_solution_that_blows_up_exits_1_with_what_was_reached(folder, monkeypatch):
+@pytest.mark.parametrize("options", [[], ["--raw"]])
+def test_a_solution_that_blows_up_exits_1_with_what_was_reached(folder, monkeypatch, options):
     monkeypatch.setattr(coarse, "SHORTEST", 1e-3)
     (folder / "at.csv").write_text("t\n0.5\n2\n")
-    done = command("--out", "values.csv")
+    done = command("--out", "values.csv", *options)
     assert done.exit_code == 1 and "could not be followed beyond t = 0.9" in done.stdout
     reached, beyond = np.genfromtxt(folder / "values.csv", delimiter=",", skip_header=1)[:, 1]
     assert reached == pytest.approx(2, rel=1e-2) and np.isnan(beyond)

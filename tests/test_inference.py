@@ -125,13 +125,13 @@ def test_intervals_hold_the_truth_about_as_often_as_they_claim():
     assert 0.89 < np.mean(held) < 0.995
 
 
-def test_a_wrong_equation_is_a_poor_fit_and_a_nearly_right_one_a_warning():
+def test_a_wrong_equation_is_a_poor_fit_and_a_nearly_right_one_approximate():
     times = np.linspace(0, 12, 80)
     wrong = pinnpoint.fit(["N_t = r*N*(1 - N/K)"], {"t": times, "N": noisy(5 + 3 * np.sin(2 * times), 0.05)})
     near = pinnpoint.fit(["N_t = r*N*log(K/N)"], {"t": times, "N": noisy(logistic(times), 0.005)})
     assert wrong.status == "poor_fit"
-    assert near.status == "ok"
-    assert any("not pure noise" in warning for warning in near.warnings)
+    assert near.status == "approximate"
+    assert "miss N by more than its noise" in near.message and "plainest for t = " in near.message
 
 
 def test_no_more_observations_than_unknowns_determines_nothing():

@@ -32,7 +32,8 @@ def test_values_and_errors_are_those_of_ordinary_least_squares(method):
     assert list(values_of(result).values()) == pytest.approx(exact.x, rel=1e-5)
     assert [found.stderr for found in result.parameters.values()] == pytest.approx(errors, rel=1e-3)
     assert result.rss == pytest.approx(2 * exact.cost, rel=1e-6)
-    assert result.method == {"auto": "shooting"}.get(method, method)
+    assert result.method == "shooting"
+    assert [a.method for a in result.attempts if a.outcome == "tried"] == ([] if method == "auto" else [method])
 
 
 @pytest.mark.parametrize(("clock", "origin", "unit"), [(86400, 0, 1), (1, 2000, 1), (1e-6, 0, 1e9), (1e5, 0, 1e-13)])

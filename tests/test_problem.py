@@ -199,7 +199,7 @@ def test_keywords_override_a_file_entry_by_entry(path):
     found = problem(str(path), {"noise": "shared"}, columns={"u": "b"}, parameters={"k": {"max": 2}}, **keys)
     assert found.experiments[0].series[0].values.tolist() == [8, 4, 2]
     assert [(p.name, p.lower, p.upper) for p in found.model.parameters] == [("k", 0, 2)]
-    assert (found.noise, found.model.fixed, len(found.model.conditions)) == ("shared", {"c": 0}, 1)
+    assert (found.noise.name, found.model.fixed, len(found.model.conditions)) == ("shared", {"c": 0}, 1)
     assert (found.training.method, found.training.layers, found.training.conditions) == ("xpinn", [4, 4], "hard")
 
 

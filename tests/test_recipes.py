@@ -206,11 +206,11 @@ def test_a_deep_function_network_has_the_right_slopes_and_is_unchanged_by_holdin
     at = rng.normal(size=(7, 2))
     network = FunctionNetwork.over(at, 2.0, 0, hidden=[4, 3])
     weights = rng.normal(size=network.weights.stop)
-    values, slopes = network.with_slopes(weights, at)
-    moved = [network.with_slopes(weights + step, at)[0] for step in 1e-7 * np.eye(len(weights))]
+    values, slopes = network.with_jacobian(weights, at)
+    moved = [network.with_jacobian(weights + step, at)[0] for step in 1e-7 * np.eye(len(weights))]
     np.testing.assert_allclose((moved - values).T / 1e-7, slopes, atol=1e-5)
     held, last = network.holding(weights, 0)
-    np.testing.assert_allclose(np.c_[held.with_slopes(last, at)], np.c_[values, slopes[:, -len(last) :]])
+    np.testing.assert_allclose(np.c_[held.with_jacobian(last, at)], np.c_[values, slopes[:, -len(last) :]])
 
 
 def test_gplearn_finds_a_formula_in_the_users_units():

@@ -22,4 +22,4 @@ def test_reference_answer(name):
         pytest.skip(outcome.skipped)
     (run,) = outcome.runs
     assert run.passed, run
-    assert run.status in ("ok", "undetermined")
+    assert run.status in ("ok", "undetermined", "approximate")

@@ -21,7 +21,7 @@ T = np.linspace(0, 12, 25)
 LOGISTIC = "N_t = r*N*(1 - N/K)"
 NASTY = "<img src=x onerror=alert(1)>$\\a$ {{ 7*7 }} 日本 " + "long" * 30
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-FIRST, LAST = ["Equations", "Parameters", "Data against fit", "Residuals"], ["How it was fitted"]
+FIRST, LAST = ["Equations", "Parameters", "Data against fit", "Residuals", "Checks"], ["How it was fitted"]
 
 
 def wells(labels):
@@ -96,7 +96,7 @@ def show(browser, tmp_path):
         ("joint", "The model fits", [*FIRST, *LAST], 1 + 3 + 1),
         ("nested", "The model fits", [*FIRST, *LAST], 4 + 2),
         ("weak", "The model fits", [*FIRST, "Fields and errors", *LAST], 6),
-        ("failed", "The fit did not reach an answer", [], 0),
+        ("failed", "The fit did not reach an answer", ["Checks"], 0),
     ],
 )
 def test_a_report_is_whole_offline_and_fits_a_phone(show, name, verdict, sections, images):

@@ -60,7 +60,7 @@ def test_a_sweep_overrides_keywords_and_resumes_with_only_what_is_new(tmp_path):
     common = {"parameters": {"r": 0.8}, "checkpoint": tmp_path}
     first, heard = pinnpoint.sweep(LOGISTIC, GROWTH, over=over[:2], **common), []
     results = pinnpoint.sweep(LOGISTIC, GROWTH, over=over, progress=heard.append, **common)
-    assert heard == ["Resuming with 2 of 3 fits done", "Fitting: 3 of 3"]
+    assert [line.partition(",")[0] for line in heard] == ["Resuming with 2 of 3 fits done", "Fitting: 3 of 3"]
     assert results[:2] == first
     assert results[0] == pinnpoint.fit(LOGISTIC, GROWTH, parameters={"r": 0.8})
     assert values_of(results[1])["K"] == pytest.approx(2 * values_of(results[0])["K"])

@@ -56,7 +56,7 @@ def choose_tiles(inside: Sequence[range], block: Floats) -> list[list[range]]:
 
 
 def _stride(block: Floats, axis: int) -> int:
-    """The longest step across which the field's mean square change, beyond noise, is small against its variance."""
+    """The longest step whose mean square change, beyond noise, is small against the variance along that axis."""
     lines = np.moveaxis(block, axis, -1).reshape(-1, block.shape[axis])
     lines = lines[:: 1 + lines.size // 100_000]
 
@@ -66,7 +66,7 @@ def _stride(block: Floats, axis: int) -> int:
     if lines.shape[1] < 8 or np.isnan(lines).all():
         return 1
     noise = max((4 * change(1) - change(2)) / 3, 0)
-    allowed = noise + RESOLVED * (np.nanvar(lines) - noise / 2)
+    allowed = noise + RESOLVED * (np.mean(np.nan_to_num(lines - lines[:, :1]).var(axis=1)) - noise / 2)
     return bisect_right(range(2, lines.shape[1] // 4), allowed, key=change) + 1
 
 

@@ -71,7 +71,8 @@ class Plan:
             if not shortcoming or answer.fit.is_conclusive or halted() or self._named == name:
                 return answer
             self.notes[name] = "tried", shortcoming
-            fallback = answer if self.method(name).integrates else fallback
+            is_usable = self.method(name).integrates or not (answer.discovery or answer.fit.estimate is None)
+            fallback = answer if is_usable else fallback
         if self._named != "auto" and self.notes.get(self._named, ("",))[0] == "declined":
             raise InputError(f"The method {self._named} declines this problem. {self.notes[self._named][1]}")
         return self._with_functions(fallback) if problem.model.functions else self._by_networks(fallback)
@@ -91,7 +92,7 @@ class Plan:
         method = self.method(name)
         if not self.job.unknowns.problem.model.functions:
             return Answer(method.fit(self.job.unknowns))
-        self.job.progress("Searching for formulas")
+        self.job.progress(f"Searching for formulas: by {name}")
         first = method.linearise(None, None, {})
         found = first and discover(first, Refitter(method))
         if not found:
@@ -122,7 +123,7 @@ class Plan:
         return self._with_functions(None) if problem.model.functions else self._by_networks(None)
 
     def _by_networks(self, failed: Answer | None) -> Answer:
-        """`failed` is an integration that did not converge."""
+        """`failed` is an earlier answer with a shortcoming. It stands unless the networks lead to a better one."""
         unknowns = self.job.unknowns
         networks = self.method(self._networks)
         integrator = self._integrator(unknowns) if unknowns.problem.measured else None

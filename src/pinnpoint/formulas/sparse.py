@@ -11,7 +11,7 @@ from scipy.linalg import lapack
 
 from pinnpoint.formulas.formula import Candidate, Term
 from pinnpoint.formulas.surrogate import Surrogate
-from pinnpoint.halting import check_overdue
+from pinnpoint.halting import check_overdue, halted
 from pinnpoint.numerics import Floats, Ints
 
 BEAM = 16
@@ -90,7 +90,7 @@ def search(surrogate: Surrogate, pool: Pool, others: Sequence[Term], score: Scor
             for k in (k for k, term in enumerate(terms) if term not in others):
                 visit(terms[:k] + terms[k + 1 :])
         idle = idle + 1 if min(map(rated, seen.values())) > best - 1 else 0
-        if idle == 2 or not beam:
+        if idle == 2 or not beam or halted():
             break
     return [node.candidate for node in sorted(seen.values(), key=rated) if np.isfinite(node.candidate.cost)]
 

@@ -10,6 +10,8 @@ from pinnpoint.numerics import Floats
 
 def check_stationary(found: Estimate, residual: Floats, error: float = 0.0) -> Check:
     """By what one more Gauss-Newton step would gain. `error` is the cost of the discretisation's own error."""
+    if not found.has_jacobian:
+        return CONVERGED.failed("The derivatives by the unknowns have no finite value here. Give guesses or bounds.")
     lower, upper = found.unknowns.bounds
     gradient = found.design.T @ residual
     is_free = ~np.where(gradient > 0, found.values <= lower, found.values >= upper)

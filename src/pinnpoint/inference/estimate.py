@@ -42,6 +42,7 @@ class Estimate:
     systematic_errors: Floats  # of the shared unknowns: what the method's own error may do to them
     field_errors: Floats  # of the whole vector: what noise does to the field, with the shared unknowns held
     response: Floats  # the whole vector's derivatives by the shared unknowns
+    has_jacobian: bool = True  # where it had no finite value, the design is zero
     slack: float = 0.0  # the share of the physics residual that the data cause, and that more weight would squeeze out
 
     @property
@@ -116,7 +117,8 @@ def estimate(objective: Objective, end: Iterate) -> Estimate:
         probes = rng.choice([-1.0, 1.0], (len(is_data), 4)) * is_data[:, None]
         absorbed = np.mean(probes * jacobian.dot(follow(probes)), axis=1)
 
-    design = np.where(np.isfinite(design), design, 0)
+    is_finite = np.isfinite(design)
+    design = np.where(is_finite, design, 0)
     pseudo_inverse, flat = invert(design, objective.scale(end.x))
     misfits = measure_misfit(objective, end.residual)
     leverage = absorbed + np.sum(design * pseudo_inverse.T, axis=1)
@@ -136,6 +138,7 @@ def estimate(objective: Objective, end: Iterate) -> Estimate:
         systematic_errors=np.zeros((0, design.shape[1])),
         field_errors=np.zeros((0, len(end.x))),
         response=response,
+        has_jacobian=bool(is_finite.all()),
     )
     if not jacobian.patches:
         return found

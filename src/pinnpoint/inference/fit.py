@@ -47,9 +47,13 @@ class Residuals:
     basis: Floats  # the rows here of an orthonormal basis of all that the unknowns can do
 
     @property
+    def weights(self) -> Floats:
+        return np.ones(len(self.values)) if self.series.deviations is None else 1 / self.series.deviations
+
+    @property
     def standardised(self) -> Floats:
         """In stated standard deviations, where there are any."""
-        return self.values if self.series.deviations is None else self.values / self.series.deviations
+        return self.values * self.weights
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -7,13 +7,14 @@ EXACT = 1e-12  # a cost below which only rounding is left. A misfit as large as 
 NETWORK_DEFECT = 0.075  # the equations' residual, against their terms, up to which networks count as a solution
 NETWORK_DRIFT = 0.1  # the networks' own relative error in an answer that has settled
 NETWORK_DRIFT_WHEN_SPENT = 0.03  # the same where it was the budget that ended the training
+NETWORK_GAIN = 0.05  # of the data's cost, in a stage: less is the scatter between two draws of points
 WEAK_DEFECT = 0.02  # of the largest term: what a sum over a grid that resolves the field may leave of the equations
 UNRESOLVED_CHANGE = 0.5  # the share of the change between snapshots that may be blamed on unresolved derivatives
 SOLVE_ERROR = 1e-2  # where no tolerance is given. A corner or a jump may put the aim out of reach
 CLAMP = 1e-4  # of its range: how far the argument of a root may dip below zero, as when a tank runs dry
 
 # The equations.
-FALSE_ALARMS = 0.01  # the share of right equations with independent noise that one check may fail
+FALSE_ALARMS = 0.005  # the share of right equations with independent noise that one check may fail, at the very most
 RESOLUTION = 1e-3  # of the spread: a smaller misfit is that of rounded constants, or of the scheme that made the data
 FEWEST_LEFT = 4  # degrees of freedom. With fewer, noise cannot be told from misfit
 FEW = 10  # observations that say little about their noise

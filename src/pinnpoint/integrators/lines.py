@@ -7,14 +7,14 @@ import numpy as np
 import sympy as sp
 
 from pinnpoint.integrators.contract import Prediction, Target
-from pinnpoint.integrators.grid import Grid
+from pinnpoint.integrators.grid import COARSEST, PER_CELL, Grid
 from pinnpoint.integrators.stepping import Dynamics, Path, Stepper
 from pinnpoint.model.calculus import partials, symbol, unpack
 from pinnpoint.model.compiler import partial_derivative
 from pinnpoint.model.first_order import FirstOrder
 from pinnpoint.model.model import Model
 from pinnpoint.numerics import Floats, cut
-from pinnpoint.objective.pointwise import Pointwise
+from pinnpoint.objective.pointwise import OBSERVED, Pointwise
 from pinnpoint.objective.unknowns import Unknowns
 from pinnpoint.problem.features import Features
 from pinnpoint.problem.problem import Experiment
@@ -94,7 +94,7 @@ class Lines:
         # Changed copies share every time step with the original, so their differences are smooth.
         steps = 1e-6 * np.maximum(np.abs(constants), 1e-3 * self._natural)
         changes = np.vstack([0 * steps, np.diag(steps)] if sensitivities else [0 * steps])
-        mesh = self._features.mesh(constants, self.region.low[1], self.region.high[1])
+        mesh = self._features.mesh(constants, self.region.low[1], self.region.high[1]).simplified(COARSEST // PER_CELL)
         if mesh.counts.sum() * self.intervals > MOST_NODES * (1 if is_trial else 8):
             tables = [np.full((len(points), len(changes)), np.nan) for _, points in targets]
             return Prediction(tables, f"The equations change too quickly along {self._model.coordinates[1]}.")
@@ -168,16 +168,21 @@ class Lines:
             return lambda values, _: values
         nodes = grid.near[[0, -1]]
         weights = grid.weights[:, :, [0, -1]]
-        residuals = [condition for _, _, condition in edges]
-        derivatives = [partial_derivative(c, symbol(states[s], space * k)) for k in range(2) for _, s, c in edges]
+        corrections = []
+        for _, state, condition in edges:
+            by_value, by_derivative = (
+                partial_derivative(condition, symbol(states[state], space * k)) for k in range(2)
+            )
+            corrections.append(condition / (by_value + by_derivative * OBSERVED))
         is_linear = all(
             not partials([partial_derivative(condition, p)], states) and unpack(p)[0] == states[state]
             for _, state, condition in edges
             for p in partials([condition], states)
         )
-        ends = np.array([self.region.low[1], self.region.high[1]])
-        own = np.column_stack([weights[1, :, 0, 0], weights[1, :, 1, -1]])  # an end node's weight in its derivative
-        evaluate = self._evaluator([*residuals, *derivatives], weights, self._experiment.start, ends, copies)
+        # An end node's weight in its own derivative takes the place of an observed value.
+        own = np.column_stack([weights[1, :, 0, 0], weights[1, :, 1, -1]])
+        ends = np.broadcast_to([self.region.low[1], self.region.high[1]], own.shape)
+        evaluate = self._evaluator(corrections, weights, self._experiment.start, ends, copies, own.ravel())
 
         def settle(values: Floats, time: float) -> Floats:
             values = values.copy()
@@ -186,22 +191,30 @@ class Lines:
             for node, state, _ in edges:
                 values[:, node, state] = values[:, -2 if node else 1, state]
             for _ in range((1 if is_linear else 5) if edges else 0):
-                found = evaluate(values[:, nodes], time)
-                for index, (node, state, _) in enumerate(edges):
-                    residual, by_value, by_derivative = found[index :: len(edges)]
-                    values[:, node, state] -= (residual / (by_value + by_derivative * own))[:, node]
+                for (node, state, _), correction in zip(edges, evaluate(values[:, nodes], time), strict=True):
+                    values[:, node, state] -= correction[:, node]
             return values
 
         return settle
 
     def _evaluator(
-        self, expressions: Sequence[sp.Expr], weights: Floats, times: Floats | float, places: Floats, copies: Floats
+        self,
+        expressions: Sequence[sp.Expr],
+        weights: Floats,
+        times: Floats | float,
+        places: Floats,
+        copies: Floats,
+        observed: Floats | None = None,
     ) -> Callable[..., list[Floats]]:
         """A function of the states around the places, as (copies, places, stencil, states), and perhaps of a time."""
         pointwise = Pointwise(expressions, self._unknowns)
         function = pointwise.function
         points = np.column_stack([column.ravel() for column in np.broadcast_arrays(times, places)])
-        known = pointwise.known(self._experiment, points).T.reshape(-1, *places.shape).copy() if len(points) else None
+        known = (
+            pointwise.known(self._experiment, points, observed).T.reshape(-1, *places.shape).copy()
+            if len(points)
+            else None
+        )
         reads = [(self._model.states.index(n), weights[len(axes)]) for n, axes in map(unpack, pointwise.partials)]
         inputs = [self._experiment.profiles[unpack(s)[0]] for s in partials(expressions, self._model.inputs)]
         is_driven = any(0 in profile.axes for profile in inputs)
@@ -213,7 +226,7 @@ class Lines:
                 known[0] = time
                 if is_driven:
                     points[:, 0] = time
-                    known[:] = pointwise.known(self._experiment, points).T.reshape(known.shape)
+                    known[:] = pointwise.known(self._experiment, points, observed).T.reshape(known.shape)
             return function([np.vecdot(near[..., state], own) for state, own in reads], known, copies, ())
 
         return evaluate

@@ -23,6 +23,7 @@ EVALUATIONS = 20_000  # for every ten lengths of the data
 EVALUATIONS_PER_CELL = 600  # for every cell of the forcing
 RUNAWAY = 1e8  # times a variable's natural size
 PATIENCE, OVERFLOW = 100, 1e100
+RESTART_COST = 100  # a restart counts as so many cells
 SWITCH_COST = 50  # a switch in a state counts as so many evaluations
 RUNS_AWAY = "runs away"
 
@@ -39,8 +40,8 @@ class Dynamics:
     """What is integrated. The defaults suit equations with no switch in a state."""
 
     rates: Callable[[Floats, float], Any]
-    jacobian: Callable[[Floats, float], Floats] | None = None  # banded, in LAPACK's packed form
-    band: int
+    jacobian: Callable[[Floats, float], Floats] | None = None  # in LAPACK's packed form, if there is a band
+    band: int | None
     rtol: float
     atol: Floats
 
@@ -71,7 +72,8 @@ class Stepper:
         self.features = Features(driving, unknowns.problem.model, experiment, 0)
         self._axis = unknowns.problem.model.coordinates[0]
         self._sizes = sizes
-        self._budget = EVALUATIONS * max(1, experiment.domain.size[0] / unknowns.scales.lengths[index][0] / 10)
+        lengths = experiment.domain.size[0] / unknowns.scales.lengths[index][0]
+        self._budget = EVALUATIONS * max(1, min(lengths, max(map(len, experiment.series), default=np.inf)) / 10)
 
     def run(
         self,
@@ -95,6 +97,7 @@ class Stepper:
         if not np.isfinite(first).all():
             return Path(values.reshape(shape), "The conditions at the start have no finite solution.")
         mesh = self.features.mesh(constants, *sorted((start, float(times[-1]))))
+        mesh = mesh.simplified(RESTART_COST) if len(mesh.widths) > 1 else mesh
         edges = mesh.edges
         if copies is not None:
             moved = (edges + copies @ mesh.motion.T)[:, mesh.is_break]
@@ -124,7 +127,8 @@ class Stepper:
                     state = run.advance(state, end, times[done:count], values[done:count], mesh.widths[piece], is_trial)
                     done = count
             except _Failure as failure:
-                return Path(values.reshape(shape), f"The solution {failure} near {self._axis} = {run.reached:.6g}.")
+                text = f"The solution could not be followed beyond {self._axis} = {run.reached:.9g}: it {failure}."
+                return Path(values.reshape(shape), text)
         return Path(values.reshape(shape))
 
 

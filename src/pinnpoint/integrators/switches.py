@@ -5,7 +5,7 @@ it, as under dry friction, the solution slides along it by Filippov's rule: f = 
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import sympy as sp
@@ -15,6 +15,7 @@ from pinnpoint.model.compiler import partial_derivative
 from pinnpoint.model.elementary import Grouped
 from pinnpoint.model.first_order import FirstOrder
 
+DRY = 1e-9  # of its size: the argument at which a root is switched off
 SLIDING = 0.5  # as a mode; 0 is below the surface, and 1 above
 
 
@@ -67,6 +68,22 @@ def switched(system: FirstOrder, inputs: tuple[str, ...]) -> Switched:
             surfaces.setdefault(_canonical(peak)[0], len(surfaces))
     is_peak = tuple(index >= count for index in range(len(surfaces)))
     return Switched(FirstOrder(system.variables, rates, system.axis), tuple(surfaces), is_peak, inputs)
+
+
+@lru_cache(maxsize=64)
+def with_roots_switched(system: FirstOrder, sizes: tuple[float, ...]) -> FirstOrder:
+    """Each root of the variables is switched off just before its argument reaches zero."""
+
+    def is_root(node: sp.Basic) -> bool:
+        return bool(
+            node.is_Pow and not (node.exp.is_Integer or node.exp.is_negative) and node.base.has(*system.variables)
+        )
+
+    def switching(root: sp.Expr) -> sp.Expr:
+        size = sum(abs(partial_derivative(root.base, v)) * own for v, own in zip(system.variables, sizes, strict=True))
+        return root * sp.Heaviside(root.base - DRY * size, 1)
+
+    return replace(system, rates=tuple(rate.replace(is_root, switching) for rate in system.rates))
 
 
 @lru_cache(maxsize=256)

@@ -5,6 +5,7 @@ g(t, y, θ) = 0, dτ/dθ = -(g_y S + g_θ) / (g_t + g_y f⁻).
 """
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from functools import lru_cache
 from typing import Any
 
@@ -13,13 +14,15 @@ import sympy as sp
 
 from pinnpoint.data.domain import Box
 from pinnpoint.integrators.contract import Prediction, Target
-from pinnpoint.integrators.stepping import Dynamics, Guards, Stepper
-from pinnpoint.integrators.switches import SLIDING, regime, switched
+from pinnpoint.integrators.stepping import Dynamics, Guards, Path, Stepper
+from pinnpoint.integrators.switches import SLIDING, regime, switched, with_roots_switched
 from pinnpoint.model.calculus import orders_of, partials, symbol, unpack
 from pinnpoint.model.compiler import TINY, Backend, compile_expressions, partial_derivative
 from pinnpoint.model.first_order import FirstOrder, stated_variables
 from pinnpoint.numerics import Floats, cut, stack
 from pinnpoint.objective.unknowns import Unknowns
+
+MOST_DENSE = 100  # equations. SciPy's banded LSODA takes up to seven times as many steps on a stiff system
 
 Function = Callable[[Floats, float], list[float]]  # of the variables and the time
 
@@ -61,10 +64,9 @@ class Trajectory:
         times, position = np.unique(np.concatenate([points[:, 0] for _, points in targets]), return_inverse=True)
         start, first = self._origin or (self.experiment.start, self.start(constants))
         first = np.atleast_2d(first)[: len(constants) + 1 if sensitivities else 1]
-        backward, forward = (
-            self._stepper.run(_Ode(self, first, constants, sign), first, start, part, constants, is_trial)
-            for sign, part in ((-1, times[times < start][::-1]), (1, times[times >= start]))
-        )
+        earlier = times[times < start][::-1]
+        backward = self._integrate(first, start, earlier, constants, -1, is_trial)
+        forward = self._integrate(first, start, times[len(earlier) :], constants, 1, is_trial)
         whole = np.concatenate([backward.values[::-1], forward.values])[position]
         count = len(self.sizes)
         tables = []
@@ -76,6 +78,21 @@ class Trajectory:
             table[np.isnan(path[:, 0, 0])] = np.nan
             tables.append(table)
         return Prediction(tables, " ".join(filter(None, [backward.failure, forward.failure])))
+
+    def _integrate(
+        self, first: Floats, start: float, times: Floats, constants: Floats, direction: int, is_trial: bool
+    ) -> Path:
+        if not len(times):
+            return Path(np.zeros((0, *first.shape)))
+        path = self._stepper.run(_Ode(self, first, constants, direction), first, start, times, constants, is_trial)
+        if not path.failure or len(first) == 1:
+            return path
+        # A root's derivative has no bound at zero, which a tank that runs dry reaches. It is then made a switch.
+        other = copy(self)
+        other.switched = switched(with_roots_switched(self.system, tuple(self.sizes.tolist())), self.model.inputs)
+        if other.switched == self.switched:
+            return path
+        return self._stepper.run(_Ode(other, first, constants, direction), first, start, times, constants, is_trial)
 
     def start(self, constants: Floats) -> Floats:
         """The variables, then their derivatives by each constant, by Newton's method."""
@@ -143,7 +160,7 @@ class _Ode(Dynamics):
         self._rows, self._count = first.shape
         self._switched = trajectory.switched
         self._modes = [1.0] * len(self._switched.surfaces)
-        self.band = self._count - 1
+        self.band = self._count - 1 if first.size > MOST_DENSE else None
         self.rtol = trajectory.tolerance
         # A small start that grows must be followed closely; so must its sensitivities, if less so.
         floor = np.where(first[0] != 0, np.minimum(np.abs(first[0]), 1e-2 * trajectory.sizes), 1e-2 * trajectory.sizes)
@@ -156,13 +173,18 @@ class _Ode(Dynamics):
         self._regime = regime(self._switched, frozenset(i for i, mode in enumerate(self._modes) if mode == SLIDING))
         self._plain = self._bound(self._regime.rates)
         self.rates = self._plain
-        self.jacobian = self._banded
+        self.jacobian = self._jacobian
+        self._with_derivatives: Function = self._bind_derivatives
         if self._rows > 1:
-            self._with_derivatives = self._bound(self._regime.rates, True)
             self.rates = self._augmented
 
     def _bound(self, expressions: tuple[sp.Expr, ...], derivatives: bool = False) -> Function:
         return self._trajectory.bound(expressions, self._constants, self._modes, derivatives)
+
+    def _bind_derivatives(self, values: Floats, time: float) -> list[float]:
+        """At their first use. Equations that are not stiff are solved without them."""
+        self._with_derivatives = self._bound(self._regime.rates, True)
+        return self._with_derivatives(values, time)
 
     def _augmented(self, values: Floats, time: float) -> Floats:
         count = self._count
@@ -173,14 +195,15 @@ class _Ode(Dynamics):
         rates[0] = table[0]
         return rates.ravel()
 
-    def _banded(self, values: Floats, time: float) -> Floats:
+    def _jacobian(self, values: Floats, time: float) -> Floats:
         """f_y for every row. What the sensitivities owe to y is left out, which Newton's iteration can spare."""
         count = self._count
-        function = self._with_derivatives if self._rows > 1 else self._bound(self._regime.rates, True)
-        f_y = np.reshape(function(values, time)[count : count * (count + 1)], (count, count)).T
+        f_y = np.array(self._with_derivatives(values, time)[count : count * (count + 1)]).reshape(count, count).T
+        if self.band is None:
+            return (np.eye(self._rows)[:, None, :, None] * f_y[:, None]).reshape(len(values), -1)
         rows, columns = np.indices(f_y.shape)
         packed = np.zeros((2 * count - 1, count))
-        packed[rows - columns + count - 1, columns] = f_y
+        packed[rows - columns + self.band, columns] = f_y
         return np.tile(packed, self._rows)
 
     def restart(self, values: Floats, before: float, after: float, motion: Floats) -> Floats:

@@ -16,7 +16,7 @@ from pinnpoint.data.observations import Series
 from pinnpoint.halting import check_overdue
 from pinnpoint.model.by_parts import by_parts, summands
 from pinnpoint.model.calculus import Call, orders_of, partials, spell, symbol, unpack
-from pinnpoint.numerics import Floats, Mask, Orders, monomials
+from pinnpoint.numerics import Floats, Mask, Orders, monomials, rms
 from pinnpoint.objective.matching import Probes
 from pinnpoint.objective.pointwise import Pointwise
 from pinnpoint.objective.unknowns import Unknowns
@@ -28,6 +28,7 @@ BOXES = 48
 HALF_WIDTH = 1.2  # of a box, in lengths of the data; and at most so many times that
 WIDEST = 2.0
 POINTS_PER_COEFFICIENT, MOST_POINTS = 4, 1500  # in a box
+RESOLVED = 3e-3  # of the variation in a box. One whose polynomial misses by more, and by more than noise, is left out
 MOST_SEARCHED = 400_000
 
 
@@ -37,10 +38,12 @@ class Averages:
 
     names: list[str]  # of the terms
     is_free: Mask  # which of them hold an unknown
+    overlap: float  # the factor by which rows that share their noise may raise the variance of a sum
+    reach: Floats  # how far an average extends from its centre
     centres: Floats  # a row for each average
     terms: Floats  # a column for each term
     noise: Floats
-    overlap: float  # the factor by which rows that share their noise may raise the variance of a sum
+    doubt: Floats  # a change of the terms that the error of the polynomials may amount to
 
 
 def local_averages(unknowns: Unknowns, index: int, shared: Floats) -> list[Averages]:
@@ -64,18 +67,23 @@ def local_averages(unknowns: Unknowns, index: int, shared: Floats) -> list[Avera
             boxes = max(BOXES // max(len(series), 1), 4)
             parts = [part for own in series for part in _in_boxes(unknowns, index, shared, terms, own, boxes)]
             overlap = 3.0 ** len(model.coordinates) / 2
-        if parts:
-            centres, values, noise = (np.concatenate(column) for column in zip(*parts, strict=True))
-            is_finite = np.isfinite(values + noise).all(axis=1)
-            is_free = np.array([term.has(*model.constants, Call) for _, term in terms])
-            names = [_name(axes, term, model.constants) for axes, term in terms]
-            if is_finite.any():
-                found.append(Averages(names, is_free, centres[is_finite], values[is_finite], noise[is_finite], overlap))
+        if not parts:
+            continue
+        reach, centres, *arrays = (np.concatenate(column) for column in zip(*parts, strict=True))
+        is_finite = np.isfinite(sum(arrays)).all(axis=1)
+        # Terms with the same unknown factor are one term.
+        keys = [_factor(term, model.constants) or _name(axes, term, model.constants) for axes, term in terms]
+        names = list(dict.fromkeys(keys))
+        merging = np.array([[key == name for name in names] for key in keys], float)
+        is_free = np.array([term.has(*model.constants, Call) for _, term in terms]) @ merging > 0
+        if is_finite.any():
+            merged = (array[is_finite] @ merging for array in arrays)
+            found.append(Averages(names, is_free, overlap, reach.max(axis=0), centres[is_finite], *merged))
     return found
 
 
 Terms = Sequence[tuple[str, sp.Expr]]  # each is the derivative along some axes of an expression
-Tile = tuple[Floats, Floats, Floats]  # centres, terms and noise
+Tile = tuple[Floats, Floats, Floats, Floats, Floats]  # reach, centres, terms, noise and doubt
 
 
 def _on_grid(unknowns: Unknowns, index: int, shared: Floats, terms: Terms, series: list[Series], grid: Grid) -> Tile:
@@ -113,12 +121,18 @@ def _on_grid(unknowns: Unknowns, index: int, shared: Floats, terms: Terms, serie
             # Noise shifts the mean of a curved term, and the copy shifts it once more.
             values.append(2 * average(fields.__getitem__) - (above + below) / 2)
             noise.append((above - below) / 2)
-    return tests.centres, np.column_stack(values), np.column_stack(noise)
+    return (
+        tests.reach[None],
+        tests.centres,
+        np.column_stack(values),
+        np.column_stack(noise),
+        np.zeros((len(values[0]), len(values))),
+    )
 
 
 def _redrawn(field: Floats, rng: np.random.Generator) -> Floats:
-    """Noise as large at each node as the field's high differences, along the axis on which those are least."""
-    axis = int(np.argmin([roughness(field, axis) for axis in range(field.ndim)]))
+    """Noise as large at each node as the field's high differences, along the axis on which those are largest."""
+    axis = int(np.argmax([roughness(field, axis) for axis in range(field.ndim)]))
     rough = np.diff(field, DIFFERENCES, axis) / comb(2 * DIFFERENCES, DIFFERENCES) ** 0.5
     padding = [(DIFFERENCES // 2,) * 2 if own == axis else (0, 0) for own in range(field.ndim)]
     return np.pad(rough, padding, "reflect") * (1 - 2 * rng.integers(0, 2, field.shape, np.int8))
@@ -153,11 +167,19 @@ def _in_boxes(
         inside = {own.name: own.take(np.flatnonzero(box.contains(own.points))[:MOST_POINTS]) for own in series}
         if min(map(len, inside.values())) < needed or not experiment.domain.contains(probes.points).all():
             continue
-        fits = {name: _fits(_basis(box, own.points, powers), own.values, lower, rng) for name, own in inside.items()}
+        fits = {}
+        for name, own in inside.items():
+            basis = _basis(box, own.points, powers)
+            fits[name] = _fits(basis, own.values, lower, rng)
+            noise = unknowns.scales.surveys[index][name].noise
+            if rms(own.values - basis @ fits[name][:, 0]) > max(1.2 * noise, RESOLVED * own.values.std()):
+                del fits[name]
+        if len(fits) < len(inside):
+            continue
         derivatives = np.stack([_basis(box, probes.points, powers, orders) @ fits[name] for name, orders in wanted], 1)
         known = pointwise.known(experiment, probes.points)
         fine, coarse, redrawn = (probes.tests.T @ pointwise(derivatives[..., k], known, shared) for k in range(3))
-        parts.append((np.tile(box.centre, (len(fine), 1)), fine, redrawn - fine + 1.5 * (coarse - fine)))
+        parts.append((size[None] / 2, np.tile(box.centre, (len(fine), 1)), fine, redrawn - fine, 2 * (coarse - fine)))
     return parts
 
 
@@ -184,6 +206,11 @@ def _basis(box: Box, points: Floats, powers: list[Orders], orders: Orders = ()) 
         derived = legendre.legder(np.eye(degree + 1), orders[axis] if orders else 0, 2 / box.size[axis])
         basis *= (legendre.legvander(along, len(derived) - 1) @ derived)[:, [own[axis] for own in powers]]
     return basis
+
+
+def _factor(term: sp.Expr, constants: Sequence[sp.Symbol]) -> str:
+    factor = term.as_independent(*(term.free_symbols - set(constants)), Call, as_Add=False)[0].as_coeff_Mul()[1]
+    return str(factor).replace("**", "^") if factor.free_symbols else ""
 
 
 def _name(axes: str, term: sp.Expr, constants: Sequence[sp.Symbol]) -> str:

@@ -31,6 +31,7 @@ class TestFunctions:
         self._bumps = [
             _bumps(len(a), *rest) for a, *rest in zip(grid.axes, grid.steps, lengths / grid.steps, strict=True)
         ]
+        self.reach = np.array([np.count_nonzero(bumps[0, 0]) / 2 for bumps in self._bumps]) * grid.steps
         self.axes = [bumps[0] @ axis for bumps, axis in zip(self._bumps, grid.axes, strict=True)]  # of their centres
 
     @staticmethod

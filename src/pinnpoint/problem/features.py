@@ -55,6 +55,10 @@ class Features:
         return bool(self._outermost or self._profiles)
 
     def mesh(self, constants: Floats, low: float, high: float) -> Mesh:
+        if low == high:
+            return Mesh(
+                np.array([low, high]), np.zeros(2, bool), np.zeros((2, len(self.model.constants))), np.full(1, np.inf)
+            )
         key = float(low), float(high), constants[self._moves_with].tobytes()
         if self._last is None or self._last[0] != key:
             with np.errstate(all="ignore"):

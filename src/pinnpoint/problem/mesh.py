@@ -44,6 +44,15 @@ class Mesh:
         is_window = self.is_break[:-1] & self.is_break[1:]
         return float(min(self.widths.min(), np.diff(self.edges)[is_window].min(initial=np.inf)))
 
+    def simplified(self, cells: int) -> "Mesh":
+        """With one piece between each two breaks, wherever its finest spacing takes no more than so many cells."""
+        hard = np.flatnonzero(self.is_break | np.isin(self.edges, self.edges[[0, -1]]))
+        is_cheap = np.diff(self.edges[hard]) <= cells * np.minimum.reduceat(self.widths, hard[:-1])
+        kept = np.union1d(hard, np.flatnonzero(~np.repeat(is_cheap, np.diff(hard))))
+        return Mesh(
+            self.edges[kept], self.is_break[kept], self.motion[kept], np.minimum.reduceat(self.widths, kept[:-1])
+        )
+
     @property
     def is_narrow(self) -> bool:
         """Whether it has a jump, or a feature that some tens of even points would miss."""

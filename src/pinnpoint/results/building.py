@@ -8,6 +8,7 @@ import sympy as sp
 
 from pinnpoint.formulas.formula import Discovery, write_out
 from pinnpoint.inference.check import ACCURATE, FINISHED, Check, status_of
+from pinnpoint.inference.checks.balance import BALANCE
 from pinnpoint.inference.estimate import Estimate
 from pinnpoint.inference.findings import Findings, Value
 from pinnpoint.inference.fit import Fit
@@ -58,7 +59,7 @@ def as_solution(conclusion: Conclusion) -> Solution:
     predictor = None
     if fit:
         [solution] = fit.solutions
-        domain = problem.experiments[0].domain.intersect(solution.region)
+        domain = fit.unknowns.problem.experiments[0].domain.intersect(solution.region)
         predictor = Predictor(problem.model, solution, np.zeros(0), (), 0.0, domain, (), {}, {}, fit.unknowns, 0)
     return Solution(
         status=status,
@@ -153,6 +154,8 @@ def _reasons(checks: Sequence[Check]) -> str:
     details = [check.detail for check in deciding if check.outcome == "failed"] or [c.detail for c in deciding]
     if not _is_finished(checks):
         return details[0]
+    if status == "not_converged":  # this one does not rest on the method's solution
+        details += [check.detail for check in checks if check.name == BALANCE.name and check.outcome == "failed"]
     return " ".join([*details, TOO_NARROW] if status == "approximate" else details)
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import fdtrc, ndtr
 
+from pinnpoint.data.domain import Box
 from pinnpoint.inference import limits
 from pinnpoint.inference.check import Check, Test
 from pinnpoint.inference.checks.quantities import describe_region
@@ -25,6 +26,7 @@ class _Miss(NamedTuple):
     chance: float
     share: float  # of the largest term
     rows: Mask
+    clarity: float = 0.0  # the sum of squares that the term below would remove
     term: int | None = None  # whose coefficient would mend it
     change: float = 0.0  # of that coefficient
 
@@ -34,26 +36,29 @@ def check_balance(fit: Fit) -> Check | None:
     if fit.estimate is None or problem.model.is_ode or fit.is_exhaustive:
         return None
     tested = 0
-    worst: tuple[_Miss, Averages, int] | None = None
+    material = []
     for index in range(len(problem.experiments)):
         for averages in local_averages(fit.unknowns, index, fit.values[fit.unknowns.columns(index)]):
             misses = list(_misses(averages))
             tested += len(misses)
-            for miss in misses:
-                if miss.share and (worst is None or (miss.chance, -miss.share) < (worst[0].chance, -worst[0].share)):
-                    worst = miss, averages, index
+            material += [(miss, averages, index) for miss in misses if miss.share]
     if not tested:
         return BALANCE.not_assessed("The data are too sparse to test the equations on them region by region.")
-    if worst is None or worst[0].chance * tested >= limits.FALSE_ALARMS:
+    failures = [entry for entry in material if entry[0].chance * tested < limits.FALSE_ALARMS]
+    if not failures:
         return BALANCE.passed("The terms balance on the data in every region tested, within the noise.")
-    miss, averages, index = worst
+    miss, averages, index = max(failures, key=lambda entry: entry[0].clarity)
+    experiment = problem.experiments[index]
     centres = averages.centres[miss.rows]
-    place = describe_region(centres.min(axis=0), centres.max(axis=0), problem.model.coordinates)
-    place += f" ({describe_label(problem.experiments[index].label)})" if len(problem.experiments) > 1 else ""
+    box = Box(centres.min(axis=0) - averages.reach / 2, centres.max(axis=0) + averages.reach / 2)
+    place = describe_region(box.low, box.high, problem.model.coordinates)
+    place += f" ({describe_label(experiment.label)})" if len(problem.experiments) > 1 else ""
     detail = f"The equations do not hold for {place}, where they are off by {miss.share:.1%} of their largest term."
     if miss.term is not None and abs(miss.change) < 1:
         size = "larger" if miss.change > 0 else "smaller"
-        detail += f" There the data ask for the term in {averages.names[miss.term]} {abs(miss.change):.0%} {size}."
+        detail += (
+            f" There the data ask for the term in {averages.names[miss.term]} to be {abs(miss.change):.0%} {size}."
+        )
     return BALANCE.failed(detail)
 
 
@@ -71,6 +76,7 @@ def _misses(averages: Averages) -> Iterator[_Miss]:
         factors[free] -= np.linalg.lstsq(moments[:, free] / norms, moments.sum(axis=1), rcond=1e-6)[0] / norms
     terms = terms * factors
     noise = noise * factors
+    doubts = averages.doubt @ factors
     overall = _largest(terms, noise)
     for rows in _regions(averages.centres):
         own = terms[rows]
@@ -79,20 +85,23 @@ def _misses(averages: Averages) -> Iterator[_Miss]:
         spread = copy.sum(axis=1)
         largest = max(_largest(own, copy), 0.3 * overall, 1e-300)
         independent = len(left) / averages.overlap
-        excess = np.sqrt(max(rms(left) ** 2 - rms(spread) ** 2, 0)) / largest
+        excess = (np.sqrt(max(rms(left) ** 2 - rms(spread) ** 2, 0)) - rms(doubts[rows])) / largest
         chance = fdtrc(independent, independent, (rms(left) / (rms(spread) + 1e-150)) ** 2 / limits.ABOVE_STATED**2)
-        yield _Miss(max(float(chance), 1e-12), excess if excess > limits.IMBALANCE else 0.0, rows)
+        yield _Miss(float(chance), excess if excess > limits.IMBALANCE else 0.0, rows)
         for term, (column, blur) in enumerate(zip(own.T, copy.T, strict=True)):
-            if (power := column @ column - blur @ blur) > blur @ blur:
+            power = column @ column - blur @ blur
+            if power > blur @ blur:
                 moment = column @ left - blur @ spread
+                moment = np.sign(moment) * max(abs(moment) - abs(column @ doubts[rows]), 0)
                 weights = column**2 + 3 * blur**2
                 variance = averages.overlap * max(weights @ spread**2, weights.sum() * rms(spread) ** 2) + 1e-300
                 share = abs(moment) / np.sqrt(power * len(left)) / largest
                 is_material = abs(moment / power) > limits.COEFFICIENT_CHANGE and share > limits.NEGLIGIBLE_TERM
-                chance = max(
-                    2 * float(ndtr(-abs(moment) / np.sqrt(variance))), 1e-12 if averages.is_free[term] else 2e-12
+                chance = 2 * float(ndtr(-abs(moment) / np.sqrt(variance)))
+                clarity = moment**2 / power * (2 if averages.is_free[term] else 1)  # an unknown is the likelier culprit
+                yield _Miss(
+                    chance, share if is_material else 0.0, rows, clarity, term, factors[term] * (1 - moment / power) - 1
                 )
-                yield _Miss(chance, share if is_material else 0.0, rows, term, -moment / power)
 
 
 def _largest(terms: Floats, noise: Floats) -> float:

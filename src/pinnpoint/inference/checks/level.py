@@ -57,7 +57,7 @@ def _against_noise(quantity: Quantity, chance: float) -> tuple[float, bool] | No
     left = quantity.degrees_of_freedom
     if left < 0.5:
         return None
-    if quantity.size <= quantity.negligible:
+    if quantity.is_negligible(quantity.size):
         return 0.0, False
     if quantity.has_stated_noise:
         squares = sum(float(np.sum(part.standardised**2)) for part in quantity.parts)

@@ -1,14 +1,15 @@
 """Whether the residuals are independent noise, or hold something that the equations miss.
 
-In an order that keeps neighbours together, independent noise has the same power in every cosine. Three F tests look for
-more: in the slowest cosines together, in any one of them, and in the mean over any stretch. Each allows for the power
-that the fit has taken out.
+In an order that keeps neighbours together, independent noise has the same power in every cosine. F tests look for
+more: in the slowest cosines together, in any one of them, in the mean over any stretch, and in a trend with the fitted
+value. Each allows for the power that the fit has taken out.
 """
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import orth
 from scipy.special import fdtrc
 
 from pinnpoint.inference import limits
@@ -19,12 +20,15 @@ from pinnpoint.numerics import Floats, Ints, rms
 
 PATTERN = Test("pattern", "approximate")
 SHORTEST = 3  # observations in a stretch; one or two may be outliers
+OWN_LEVEL = 20  # observations from which each experiment's noise may have a level of its own
+DEGREES = (2, 4)
 MOST_PROJECTED = 5000  # observations; with more, what the fit took out does not matter
 
 
 class _Finding(NamedTuple):
     chance: float  # that noise alone would show as much, in this family of tests
     size: float  # of the miss, in the quantity's units
+    share: float = 1.0  # of the observations that it concerns
 
 
 class _Stretch(NamedTuple):
@@ -39,14 +43,15 @@ def check_pattern(fit: Fit) -> Check | None:
         return None
     found = quantities(fit)
     failures = []
-    chances = []
+    is_assessed = False
     for quantity in found:
         tests = list(_tests(quantity))
-        material = [
-            finding.chance for findings, _ in tests for finding in findings if finding.size > quantity.negligible
-        ]
-        chance = min(min(material, default=1) * 3 * len(tests) * len(found), 1) if material else 1.0
-        is_exact = quantity.size <= quantity.negligible and quantity.degrees_of_freedom >= 0.5
+        findings = [finding for own, _ in tests for finding in own]
+        if tests:
+            findings.append(_along_the_fit(quantity))
+        material = [finding.chance for finding in findings if not quantity.is_negligible(finding.size, finding.share)]
+        chance = min(material, default=1.0) * max(len(findings), 1) * len(found)
+        is_exact = quantity.is_negligible(quantity.size) and quantity.degrees_of_freedom >= 0.5
         if chance < limits.FALSE_ALARMS:
             worst = max((stretch for _, stretch in tests), key=lambda stretch: stretch.score)
             place = quantity.describe(worst.part, worst.part.series.points[worst.rows])
@@ -54,11 +59,10 @@ def check_pattern(fit: Fit) -> Check | None:
                 f"The residuals of {quantity.name} are not noise alone. They are plainest for {place}, where the "
                 f"fit is {'above' if worst.mean > 0 else 'below'} the data by {abs(worst.mean):.3g} on average."
             )
-        if tests or is_exact:
-            chances.append(chance)
+        is_assessed |= bool(tests) or is_exact
     if failures:
         return PATTERN.failed(" ".join(failures))
-    if not chances:
+    if not is_assessed:
         return PATTERN.not_assessed("The data are too few to show a pattern in the residuals.")
     return PATTERN.passed("No stretch or region is missed by more than chance allows.")
 
@@ -73,6 +77,8 @@ def _tests(quantity: Quantity) -> Iterator[tuple[list[_Finding], _Stretch]]:
     for turn in range(max(map(len, all_orders))):
         rows = [own[min(turn, len(own) - 1)] for own in all_orders]
         scaled = [part.standardised[own] for part, own in zip(quantity.parts, rows, strict=True)]
+        if min(map(len, scaled)) >= OWN_LEVEL:
+            scaled = [values / (rms(values) or 1) for values in scaled]
         unit = quantity.size / (rms(np.concatenate(scaled)) or 1)
         power = np.concatenate([dct(values, norm="ortho") ** 2 for values in scaled])
         frequency = np.concatenate([np.arange(len(values)) / len(values) for values in scaled])
@@ -83,7 +89,7 @@ def _tests(quantity: Quantity) -> Iterator[tuple[list[_Finding], _Stretch]]:
         unevenness = _unevenness(scaled)
         stretch, local = _worst_stretch(quantity.parts, rows, scaled)
         findings = [_slow_cosines(power, left, frequency, unevenness), _one_cosine(power, left)]
-        yield [*(_Finding(chance, unit * size) for chance, size in findings), local], stretch
+        yield [*(finding._replace(size=unit * finding.size) for finding in findings), local], stretch
 
 
 def _unevenness(series: list[Floats]) -> float:
@@ -104,8 +110,41 @@ def _slow_cosines(power: Floats, left: Floats, frequency: Floats, unevenness: fl
             ratio = power[is_slow].sum() / slow / noise
             chance = fdtrc(max(slow / unevenness, 1), max(fast / unevenness, 2), ratio)
             findings.append(_Finding(float(chance), float(np.sqrt(max(ratio - 1, 0) * slow * noise / len(power)))))
-    chance, size = min(findings, default=_Finding(1.0, 0.0))
+    chance, size, _ = min(findings, default=_Finding(1.0, 0.0))
     return _Finding(chance * max(len(set(findings)), 1), size)
+
+
+def _along_the_fit(quantity: Quantity) -> _Finding:
+    """Ramsey's test, by polynomials in the fitted value. It sees a miss in the few rows in which the fit moves most."""
+    parts = quantity.parts
+    step = 1 + quantity.count // MOST_PROJECTED
+    stabilised = quantity.fit.unknowns.problem.noise.stabilised
+    fitted = np.concatenate([stabilised(part.series.values) + part.values for part in parts])[::step]
+    scaled = np.concatenate([part.standardised for part in parts])[::step]
+    weights = np.concatenate([part.weights for part in parts])
+    taken = (
+        orth(np.concatenate([part.basis for part in parts])[::step], 1e-6)
+        if parts[0].basis.size
+        else np.zeros((len(scaled), 0))
+    )
+    shapes = np.polynomial.legendre.legvander(np.interp(fitted, (fitted.min(), fitted.max()), (-1, 1)), DEGREES[-1])
+    shapes *= weights[::step, None] / weights.max()
+    scaled = scaled - taken @ (taken.T @ scaled)
+    findings = []
+    for degree in DEGREES:
+        left, singular, _ = np.linalg.svd(shapes[:, : degree + 1] - taken @ (taken.T @ shapes[:, : degree + 1]), False)
+        basis = left[:, singular > 1e-3 * np.linalg.norm(shapes[:, 0])]
+        rest = len(scaled) - taken.shape[1] - basis.shape[1]
+        if basis.size and rest >= 2:
+            explained = basis @ (basis.T @ scaled)
+            squares = (scaled - explained) ** 2
+            leverage = np.sum(basis**2, axis=1)
+            # Noise may be larger where these polynomials look, so it is also estimated there.
+            room = np.maximum(1 - leverage - np.sum(taken**2, axis=1), 0.1)
+            noise = max(squares.sum() / rest, leverage @ (squares / room) / basis.shape[1]) + 1e-300
+            chance = fdtrc(basis.shape[1], rest, explained @ explained / basis.shape[1] / noise)
+            findings.append(_Finding(len(DEGREES) * float(chance), quantity.size * rms(explained) / (rms(scaled) or 1)))
+    return min(findings, default=_Finding(1.0, 0.0))
 
 
 def _one_cosine(power: Floats, left: Floats) -> _Finding:
@@ -115,7 +154,7 @@ def _one_cosine(power: Floats, left: Floats) -> _Finding:
 
 
 def _worst_stretch(parts: list[Residuals], rows: list[Ints], scaled: list[Floats]) -> tuple[_Stretch, _Finding]:
-    """The noise of a stretch is that of its own differences, or of all differences if that is more."""
+    """The noise of a stretch is that of its own differences, of its series' or of all, whichever is most."""
     steps = np.concatenate([np.diff(values) for values in scaled])
     overall = rms(steps) ** 2 / 2 + 1e-300
     best = _Stretch(-1.0, 0.0, parts[0], rows[0])
@@ -123,10 +162,11 @@ def _worst_stretch(parts: list[Residuals], rows: list[Ints], scaled: list[Floats
     for part, order, values in zip(parts, rows, scaled, strict=True):
         sums = np.append(0, np.cumsum(values))
         roughness = np.append(0, np.cumsum(np.diff(values) ** 2 / 2))
+        least = max(overall, roughness[-1] / max(len(values) - 1, 1))
         length = min(SHORTEST, len(values))
         while 1 < length <= len(values):
             first = np.unique(np.append(np.arange(0, len(values) - length, max(length // 4, 1)), len(values) - length))
-            variance = np.maximum((roughness[first + length - 1] - roughness[first]) / (length - 1), overall)
+            variance = np.maximum((roughness[first + length - 1] - roughness[first]) / (length - 1), least)
             scores = (sums[first + length] - sums[first]) ** 2 / length / variance
             count += len(first)
             if scores.max() > best.score:
@@ -135,4 +175,4 @@ def _worst_stretch(parts: list[Residuals], rows: list[Ints], scaled: list[Floats
             length = int(length * 1.6 + 0.5)
     # Differences overlap, which leaves them two thirds of their degrees of freedom.
     chance = count * float(fdtrc(1, max(2 * len(steps) / 3, 1), best.score)) if count else 1.0
-    return best, _Finding(chance, abs(best.mean))
+    return best, _Finding(chance, abs(best.mean), len(best.rows) / sum(map(len, scaled)))

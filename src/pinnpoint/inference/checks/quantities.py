@@ -46,12 +46,15 @@ class Quantity:
         steps = np.concatenate([np.diff(part.values[order]) for part in self.parts for order in orders(part)[-1:]])
         return min(found, rms(steps) / 2**0.5) if len(steps) >= limits.FEW else found
 
+    def is_negligible(self, size: float, share: float = 1.0) -> bool:
+        """Whether rounding or the method's own error could explain a miss of this size, in this share of the data."""
+        return size <= self._resolution or size * share**0.5 <= self.fit.error * self.spread
+
     @cached_property
-    def negligible(self) -> float:
-        """A misfit that the method's own error, or the rounding of the data, could explain."""
+    def _resolution(self) -> float:
         values = np.concatenate([part.series.values for part in self.parts])
         rounded = _last_digit(values) * rms(self.fit.unknowns.problem.noise.derivative(values))
-        return max(max(limits.RESOLUTION, self.fit.error) * self.spread, 0.6 * rounded)
+        return max(limits.RESOLUTION * self.spread, 0.6 * rounded)
 
     def figures(self) -> str:
         return (
@@ -75,12 +78,14 @@ def quantities(fit: Fit) -> list[Quantity]:
 def orders(part: Residuals) -> list[np.ndarray]:
     """Orders of the observations in which neighbours follow one another. In the last, each sensor has its turn."""
     points = part.series.points
+    # Replicates are stored in the order of their values, which would be a pattern in itself.
+    shuffled = np.random.default_rng(0).permutation(len(points))
+    by_sensor = shuffled[np.lexsort(points[shuffled].T)]
     if np.count_nonzero(np.ptp(points, axis=0)) < 2:
-        return [np.arange(len(points))]
+        return [by_sensor]
     from scipy.spatial import cKDTree
 
-    by_cell = cKDTree(points / (np.ptp(points, axis=0) + 1e-300), leafsize=2).indices
-    by_sensor = np.lexsort(points.T)
+    by_cell = shuffled[cKDTree(points[shuffled] / (np.ptp(points, axis=0) + 1e-300), leafsize=2).indices]
     is_sensed = np.mean(np.all(np.diff(points[by_sensor, 1:], axis=0) == 0, axis=1)) > 0.75
     return [by_cell, by_sensor] if is_sensed else [by_cell]
 

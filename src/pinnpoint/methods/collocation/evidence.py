@@ -35,6 +35,7 @@ class Evidence:
     drift: Floats  # of the shared unknowns during the stage
     outputs: list[Output]
     is_falling: bool  # the physics residual or the misfit, and fast
+    gain: float  # the share of the data's cost that the stage removed
 
     @property
     def physics(self) -> float:
@@ -102,7 +103,7 @@ def weigh(before: Stage, fresh: Stage, found: Estimate) -> Evidence:
         size = 3 * max(rms(values), 0.1 * network.size)  # a formula will pin it down further
         outputs.append(_output(found, np.hstack([np.zeros((len(values), count)), jacobian]), values - earlier, size))
     is_falling = any(fresh.cost(*kinds) < 0.5 * before.cost(*kinds) for kinds in (PHYSICS, ["data"]))
-    return Evidence(fresh, found, drift, outputs, is_falling)
+    return Evidence(fresh, found, drift, outputs, is_falling, 1 - fresh.cost("data") / max(before.cost("data"), 1e-300))
 
 
 def _output(found: Estimate, jacobian: Floats, drift: Floats, size: float) -> Output:

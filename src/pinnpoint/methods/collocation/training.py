@@ -106,6 +106,8 @@ class Trainer:
         is_small = evidence.defect <= limits.NETWORK_DEFECT
         if not is_resolved:
             return converged, ACCURATE.judged(is_small, residual, f"The networks reached their limit. {advice}")
+        if converged.outcome == "failed" and evidence.gain < limits.NETWORK_GAIN:
+            converged = CONVERGED.passed("Training no longer lowers the misfit.")
         accurate = ACCURATE.passed("Finer networks leave the same residual.")
         return converged, accurate, RESIDUAL.judged(is_small, residual, "No field obeys them and follows the data.")
 

@@ -59,6 +59,11 @@ def by_integration(method: str, unknowns: Unknowns, progress: Progress) -> Fit:
         if error <= tolerance.aim or (number > 1 and all(failures[-2:])) or halted():
             break
     failure = failures[-1] if failures else ""
+    if failure and coarser is not None:
+        reached = points[np.isfinite(np.concatenate(coarser)).all(axis=1), 0]
+        ends = reached.min(initial=experiment.start), reached.max(initial=experiment.start)
+        shortened = replace(experiment, domain=experiment.domain.between(0, *ends))
+        unknowns = replace(unknowns, problem=replace(unknowns.problem, experiments=(shortened,)))
     return replace(solved(method, unknowns, solution, error, failure), is_conclusive=RUNS_AWAY in failure)
 
 

@@ -29,6 +29,7 @@ MANY_LENGTHS = 200  # of the data. A fit to so long a record all at once is dear
 
 def search(shooter: Shooter, rng: np.random.Generator, starts: Sequence[Floats] = ()) -> Fit:
     objective = shooter.objective(first_levels(shooter.unknowns))
+    longest = max(len(block.weights) for block in objective.blocks)
     found: list[Iterate] = []
 
     def misfits() -> list[Misfit]:
@@ -42,7 +43,7 @@ def search(shooter: Shooter, rng: np.random.Generator, starts: Sequence[Floats] 
         number, start = numbered
         shooter.stage = f"Integrating: start {number},"
         ways = [shooter.coarse, shooter.continuation]
-        if shooter.lengths > MANY_LENGTHS:
+        if min(shooter.lengths, longest) > MANY_LENGTHS:
             ways = [shooter.continuation]
         elif number > 1:
             ways = [shooter.coarse if number % 2 or is_close() else shooter.continuation]

@@ -146,7 +146,10 @@ class Shooter:
         return Objective(parts, self.unknowns)
 
     def _descended(self, objective: Objective, start: Floats) -> Iterate:
-        return minimise(objective, start, 60, 1e-8, 1e-7, patience=1, enough=lambda now: self._watch(objective, now, 1))
+        least_gain = 1e-6 if self.posed else 1e-8  # less is lost in the noise of the integration
+        return minimise(
+            objective, start, 60, least_gain, 1e-7, patience=1, enough=lambda now: self._watch(objective, now, 1)
+        )
 
     def _watch(self, objective: Objective, now: Iterate, share: float) -> bool:
         stretch = "" if share == 1 else f" on the first {100 * share:.2g}%"
