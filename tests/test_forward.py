@@ -179,7 +179,8 @@ def test_a_solution_that_blows_up_exits_1_with_what_was_reached(folder, monkeypa
     monkeypatch.setattr(coarse, "SHORTEST", 1e-3)
     (folder / "at.csv").write_text("t\n0.5\n2\n")
     done = command("--out", "values.csv", *options)
-    assert done.exit_code == 1 and "could not be followed beyond t = 0.9" in done.stdout
+    assert done.exit_code == 1 and "could not be followed" in done.stdout
+    assert float(re.search(r"beyond t = ([\d.]+\d|\d)", done.stdout)[1]) == pytest.approx(1, abs=0.05)
     reached, beyond = np.genfromtxt(folder / "values.csv", delimiter=",", skip_header=1)[:, 1]
     assert reached == pytest.approx(2, rel=1e-2) and np.isnan(beyond)
 

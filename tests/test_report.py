@@ -12,6 +12,8 @@ from helpers import logistic, noisy
 from playwright.sync_api import sync_playwright
 
 import pinnpoint
+from pinnpoint.inference.check import CONVERGED
+from pinnpoint.results.building import failure
 from pinnpoint.results.plots.fit import fit_panels
 from pinnpoint.results.report import plates
 from pinnpoint.results.report.page import render
@@ -51,7 +53,7 @@ FITS = {
     "pde": lambda: pinnpoint.fit(
         "lap(u) = q", plate_with_hole(), inside=["x^2 + y^2 > 0.16"], patches=2, method="xpinn"
     ),
-    "failed": lambda: pinnpoint.Result("not_converged", NASTY),
+    "failed": lambda: failure(CONVERGED.failed(NASTY)),
 }
 
 

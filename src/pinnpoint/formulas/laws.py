@@ -118,7 +118,8 @@ def listed_terms(function: str, samples: Floats, degree: int, bendable: Sequence
             for law in _PLAIN
             if covered.is_plain and (covered.size < 15 or not law.expression.has(sp.exp))
         ]
-        options += [(_RECIPROCAL, 2, lambda _: [()])] * (covered.low * covered.high > 0)
+        if covered.low * covered.high > 0:
+            options.append((_RECIPROCAL, 2, lambda _: [()]))
         for law, most, starts in options:
             for powers in monomials(count, min(most, 1 if count > 3 else 2)):
                 # A power of the same argument would only repeat these two laws.

@@ -139,7 +139,7 @@ def along_trajectories(
 
 
 def _perturbed(model: Model, formulas: Candidate) -> tuple[Model, list[Call]]:
-    """The model with each use of a function as its formula plus a constant, whose slope tells that use's effect."""
+    """The model with each use of a function as its formula plus a constant, whose derivative tells that use's effect."""
     used = (*model.equations, *(quantity.expression for quantity in model.quantities.values()))
     calls = sorted({call for expression in used for call in expression.atoms(Call)}, key=str)
     nudges = [Parameter(f"nudge {k}") for k in range(len(calls))]
@@ -177,7 +177,7 @@ def _sensitivities(
     raised = path([symbol(name, axes + system.axis) for name, axes in map(unpack, system.variables)], points)
 
     def spread_out(table: Floats, step: int) -> Floats:
-        """A table of jacobian at one time, with each call's slope moved to that time's column."""
+        """A Jacobian at one time, with each call's derivative moved to that time's column."""
         wide = np.zeros((len(table), 1 + fixed + len(calls) * len(times)))
         wide[:, 0] = table[:, 0]
         wide[:, 1 : 1 + fixed] = table[:, 1 + count : 1 + count + fixed]
@@ -199,7 +199,8 @@ def _sensitivities(
         previous = forcing
         forcing = spread_out(rates[step + 1], step + 1)
         now = implicit[step] @ (now + half * (growth[step] @ now + previous + forcing))
-        states += [now] * ((step + 1) % between == 0)
+        if (step + 1) % between == 0:
+            states.append(now)
 
     rows = []
     for block in blocks:

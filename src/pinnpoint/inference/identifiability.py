@@ -127,7 +127,10 @@ def _echelon(rows: Floats) -> Floats:
     rows = rows / np.maximum(np.abs(rows).max(axis=1, keepdims=True, initial=0), 1e-300)
     rank = 0
     for column in range(rows.shape[1]):
-        if rank < len(rows) and abs(rows[pivot := rank + np.abs(rows[rank:, column]).argmax(), column]) > 1e-6:
+        if rank == len(rows):
+            break
+        pivot = rank + np.abs(rows[rank:, column]).argmax()
+        if abs(rows[pivot, column]) > 1e-6:
             rows[[rank, pivot]] = rows[[pivot, rank]]
             rows[rank] /= rows[rank, column]
             rows -= np.outer(rows[:, column] * (np.arange(len(rows)) != rank), rows[rank])

@@ -57,7 +57,7 @@ class NoiseEffect(NamedTuple):
 
     covariance: Floats  # of the combinations of rows that were asked about
     expected: float  # their cost
-    pull: Floats  # half the slope of that cost in the unknowns, which biases least squares
+    pull: Floats  # half the gradient of that cost in the unknowns, which biases least squares
     doubt: Floats  # a change of the rows that cannot be ruled out
 
 

@@ -101,9 +101,9 @@ class Objective:
     def jacobian(self, x: Floats, damping: float = 0.0) -> Jacobian:
         """In 32-bit floats, at twice the speed, where the damping would drown their rounding."""
         if damping > 1000 * SINGLE:  # a trace is seldom smaller
-            rough = self._jacobian(x, damping)
-            if rough.precision == np.float64 or damping > SINGLE * rough.traces().max():
-                return rough
+            single = self._jacobian(x, damping)
+            if single.precision == np.float64 or damping > SINGLE * single.traces().max():
+                return single
         return self._jacobian(x, 0.0)
 
     def _jacobian(self, x: Floats, damping: float) -> Jacobian:

@@ -16,8 +16,8 @@ from pinnpoint.objective.objective import Block
 from pinnpoint.objective.unknowns import Unknowns
 from pinnpoint.survey.grids import Grid, denoised, white_noise
 
-REACH = 2.0  # half a bump's width, in lengths of the data
-LEAST_REACH = 8  # and in steps; a narrower bump is not summed accurately
+REACH = 2.0  # half a test function's width, in lengths of the data
+LEAST_REACH = 8  # and in steps; a narrower one is not summed accurately
 POWER = 8  # of the bump (1 - s²)
 MOST_TEST_FUNCTIONS = 60  # along an axis
 SUBSAMPLE = 30_000  # nodes from which the effect of the noise is worked out
@@ -143,7 +143,7 @@ class Weak(Rows):
         effects = np.zeros((len(combinations), *next(iter(sensitivities[0].values())).shape))
         for effect, combination in zip(effects, combinations, strict=True):
             for terms, rows in zip(sensitivities, np.split(combination, len(sensitivities)), strict=True):
-                effect += sum(slope * form.spread(axes, rows) for axes, slope in terms.items())
+                effect += sum(sensitivity * form.spread(axes, rows) for axes, sensitivity in terms.items())
         effects = effects.reshape(len(effects), effects[0].size if len(effects) else 0)
         # The noise in a row is linear in the data's, so its expected square is a quadratic form in the sensitivities.
         duals = [{a: sum(t[b] * form.overlap(a, b) for b in t) * form.stands_for for a in t} for t in sensitivities]

@@ -60,7 +60,8 @@ def minimise(
         now = Iterate(x, problem.residual(x), damping)
         costs = [now.cost]
         while now.steps < steps and np.isfinite(now.cost) and not now.has_stopped and not enough(now):
-            if halted() or (following := _journalled_step(problem, now)) is None:
+            following = None if halted() else _journalled_step(problem, now)
+            if following is None:
                 break
             now = following
             costs.append(now.cost)

@@ -122,7 +122,7 @@ def _check_roles(columns: Columns, groups: dict[str, list[str]]) -> None:
     roles: dict[str, str] = {}
     for index, (column, role) in enumerate([*own, *shared]):
         if column in roles:
-            hint = f" To estimate {column}, list it under [parameters]." * (column in columns.inputs)
+            hint = f" To estimate {column}, list it under [parameters]." if column in columns.inputs else ""
             raise InputError(f"The column '{column}' is used as {roles[column]} and again as {role}.{hint}")
         if index < len(own):
             roles[column] = role

@@ -47,7 +47,8 @@ def read_experiment(
     for condition in model.conditions:
         if condition.measured:
             profiles[condition.profile] = _measured_profile(model, condition, placed, domain)
-    stated = [c.place[axis] for c in model.conditions if (axis := model.coordinates[0]) in c.place]
+    first = model.coordinates[0]
+    stated = [c.place[first] for c in model.conditions if first in c.place]
     start = min(*stated, *(series.points[:, 0].min() for series in inside), np.inf)
     block = domain.intersect(_box(model, table.block)) if table.block else None
     elsewhere = tuple(
@@ -117,11 +118,11 @@ def _sorted(series: Series) -> Series:
 def _where(table: Selection, rows: Ints) -> str:
     if table.lines is None and len(table.coordinates) > 1:
         place = ", ".join(f"{axis} = {values[rows[0]]:g}" for axis, values in table.coordinates.items())
-        return f"at {place}" + f" and {len(rows) - 1} more" * (len(rows) > 1)
+        return f"at {place} and {len(rows) - 1} more" if len(rows) > 1 else f"at {place}"
     numbers = np.unique(rows + 1 if table.lines is None else table.lines[rows])
     more = f" and {len(numbers) - 10} more" if len(numbers) > 10 else ""
     noun = "in row" if table.lines is None else "on line"
-    return f"{noun}{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers[:10]))}{more}"
+    return f"{noun}{'s' if len(numbers) > 1 else ''} {', '.join(map(str, numbers[:10]))}{more}"
 
 
 def _domain(model: Model, stated: Ranges, points: Floats, spans: Ranges) -> Box:

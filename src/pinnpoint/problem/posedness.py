@@ -44,7 +44,7 @@ def _missing_from_ode(model: Model, experiment: Experiment) -> Iterator[str]:
     if model.periodic:
         return
     if is_initial_value_problem(model, experiment):
-        note = ", or a condition at the other end" * (len(variables) > 1)
+        note = ", or a condition at the other end" if len(variables) > 1 else ""
         yield from (text + note for text in _unstated(model, conditions, experiment.start))
     elif count := len(variables) - len(conditions):
         yield f"{count} more, to make {len(variables)}"

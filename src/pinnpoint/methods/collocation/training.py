@@ -80,7 +80,8 @@ class Trainer:
                 evidence,
             )
             is_near = not is_last_word and evidence.defect < SOUND / 2
-            if is_near or halted() or self.spent > BUDGET or (following := self._next(evidence)) is None:
+            following = None if is_near or halted() or self.spent > BUDGET else self._next(evidence)
+            if following is None:
                 break
             networks = following
             objective = objective if networks is trained else networks.objective(self.rng)

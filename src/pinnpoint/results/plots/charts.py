@@ -38,7 +38,7 @@ class Curves:
         """Draw on the axes, or on a new figure. `style` goes to Matplotlib's `plot`."""
         axes = given_or_new(axes)
         for name, values in self.values.items():
-            own: dict[str, Any] = {"label": name, "marker": "o" * (len(self.x) == 1)} | style
+            own: dict[str, Any] = {"label": name, "marker": "o" if len(self.x) == 1 else ""} | style
             (line,) = axes.plot(self.x, values, **own)
             if name in self.bands:
                 axes.fill_between(self.x, *self.bands[name], color=line.get_color(), alpha=0.25, linewidth=0)

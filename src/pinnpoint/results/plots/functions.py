@@ -29,7 +29,9 @@ def function_panels(predictor: Predictor, name: str, covered: Ranges, rivals: Se
         Panel(f"{name} against {argument}", partial(_cut, predictor, name, covered, axis, rivals))
         for axis, argument in enumerate(covered)
     ]
-    return [Panel(f"Map of {name}", partial(_contours, predictor, name, covered))] * (len(covered) == 2) + cuts
+    if len(covered) == 2:
+        return [Panel(f"Map of {name}", partial(_contours, predictor, name, covered)), *cuts]
+    return cuts
 
 
 def _cut(predictor: Predictor, name: str, covered: Ranges, axis: int, rivals: Sequence[str], axes: "Axes") -> None:

@@ -68,7 +68,7 @@ def read_summary(path: Path) -> tuple[dict[str, Any], str]:
         text = path.read_text(encoding="utf-8-sig")
         summary = json.loads(text)
     except (FileNotFoundError, NotADirectoryError):
-        hint = " A fit was begun there; run it again to finish it." * path.with_name(UNFINISHED).exists()
+        hint = " A fit was begun there; run it again to finish it." if path.with_name(UNFINISHED).exists() else ""
         raise InputError(f"{path.parent} holds no saved result: there is no {SUMMARY}.{hint}") from None
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
