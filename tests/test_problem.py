@@ -124,7 +124,13 @@ PERIOD = {"domain": {"x": [0, 1]}}
         (ODE, DECAY, {"parameters": {"k": {"mni": 2}}}, "in [parameters.k]. Did you mean 'min'?"),
         (ODE, DECAY, {"parameters": {"k": "1"}}, "parameters.k: Expected a number or a table, got text"),
         (ODE, DECAY, {"parameters": {"k": {"each": True}}}, "data.experiments names no column"),
-        (ODE, DECAY, {"parameters": {"k": 1}, "conditions": "u(t=0) = 1"}, "Nothing is unknown"),
+        (ODE, DECAY, {"parameters": {"k": {"prior": "gamma(1, 2)"}}}, 'write the prior as "normal(mean, sd)"'),
+        (ODE, DECAY, {"parameters": {"k": {"prior": "lognormal(0, 1)"}}}, "must be above 0"),
+        (ODE, DECAY, {"noise": {"u": "poison"}}, "Did you mean 'poisson'?"),
+        (ODE, DECAY, {"noise": {"u": -0.1}}, "must be a finite number above 0"),
+        (ODE, DECAY, {"noise": "poisson"}, "is for counts, but u is negative or not a whole number"),
+        (ODE, {"t": [0, 1, 2], "u": ["3", "<LOQ", "1"]}, {}, "does not state its limit"),
+        ("u_t = -k*q", {"t": [0, 1, 2], "u": [3, 2, 1], "q": ["1", "<1", "1"]}, {}, "Only a measurement can be"),
         (ODE, DECAY, {"colums": {}}, "Did you mean 'columns'?"),
         (ODE, DECAY, {"columns": {"w": "u"}}, "data.columns lists 'w'"),
         (ODE, DECAY, {"columns": {"t": 1.5}}, "data.columns.t: Expected"),
@@ -199,7 +205,7 @@ def test_keywords_override_a_file_entry_by_entry(path):
     found = problem(str(path), {"noise": "shared"}, columns={"u": "b"}, parameters={"k": {"max": 2}}, **keys)
     assert found.experiments[0].series[0].values.tolist() == [8, 4, 2]
     assert [(p.name, p.lower, p.upper) for p in found.model.parameters] == [("k", 0, 2)]
-    assert (found.noise.name, found.model.fixed, len(found.model.conditions)) == ("shared", {"c": 0}, 1)
+    assert (found.noise["u"].name, found.model.fixed, len(found.model.conditions)) == ("shared", {"c": 0}, 1)
     assert (found.training.method, found.training.layers, found.training.conditions) == ("xpinn", [4, 4], "hard")
 
 

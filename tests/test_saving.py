@@ -213,7 +213,7 @@ DAMAGE = {
     "holds no saved result": lambda folder: (folder / "result.json").unlink(),
     "not valid JSON": lambda folder: truncate(folder / "result.json"),
     "names no format version": lambda folder: (folder / "result.json").write_text("[]"),
-    "is in format 2": lambda folder: edit_summary(folder, '"format": 1', '"format": 2'),
+    "is in format 9": lambda folder: edit_summary(folder, '"format": 1', '"format": 9'),
     "was edited": lambda folder: edit_summary(folder, '"ok"', '"poor_fit"'),
     "is missing": lambda folder: next(folder.glob("*.npz")).unlink(),
     "archive cannot be read": lambda folder: truncate(next(folder.glob("*.npz"))),

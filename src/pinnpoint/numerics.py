@@ -53,5 +53,22 @@ def differences(function: Callable[[Floats], Any], x: Floats, steps: Floats) -> 
     return (moved - base).T / steps
 
 
+def stratified(count: int) -> Floats:
+    """Uniform draws of which any few in a row cover (0, 1) evenly, so that chance cannot put a trend in them."""
+    rng = np.random.default_rng(0)
+    strata = rng.permuted(np.tile(np.arange(4), (count // 4 + 1, 1)), axis=1).ravel()[:count]
+    return (strata + rng.uniform(0.02, 0.98, count)) / 4
+
+
 def known(number: float) -> float | None:
     return float(number) if np.isfinite(number) else None
+
+
+def last_digit(values: Floats) -> float:
+    """The step of the lattice on which the values lie, or zero."""
+    levels = np.unique(values[:: 1 + len(values) // 2000])
+    if len(levels) < 3:
+        return 0.0
+    gaps = np.diff(levels)
+    steps = gaps / gaps.min()
+    return float(gaps.min()) if steps.max() < 1e5 and np.allclose(steps, np.round(steps), rtol=0, atol=1e-3) else 0.0

@@ -81,16 +81,18 @@ def run(
     from pinnpoint.engine.running import fit_all
     from pinnpoint.engine.task import Task
     from pinnpoint.results.saved.schema import versions
+    from pinnpoint.results.saved.writing import format_of
 
     problems = [(wanted, problem) for wanted in requests for _, problem in wanted.study.groups]
     tasks = [Task(problem, r.problem, r.raw, int(r.seed), deadline, len(problems) > 1) for r, problem in problems]
     found = iter(fit_all(tasks, progress or (lambda _: None), executor, checkpoint))
+    results = [joined(r.study, [next(found) for _ in r.study.groups]) for r in requests]
     return [
         replace(
-            joined(r.study, [next(found) for _ in r.study.groups]),
+            result,
             seed=int(r.seed),
             problem=r.problem | ({"raw": True} if r.raw else {}),
-            versions=versions(),
+            versions=versions(format_of(result)),
         )
-        for r in requests
+        for r, result in zip(requests, results, strict=True)
     ]

@@ -39,6 +39,8 @@ def keys_of_fitted(result: Result, conditions: Any) -> dict[str, Any]:
     box = predictor.unknowns.problem.experiments[predictor.index].domain
     ranges = zip(predictor.model.coordinates, box.low.tolist(), box.high.tolist(), strict=True)
     return keys | {
-        "parameters": {name: value for name, value in values.items() if name in words},
+        "parameters": {
+            name: value for name, value in values.items() if name in words - set(predictor.model.quantities)
+        },
         "domain": {axis: [low, high] for axis, low, high in ranges} | {"inside": inside},
     }

@@ -17,6 +17,7 @@ from pinnpoint.numerics import Floats, Ints, Mask
 _DASHES = ("-", "--", "\N{EN DASH}", "\N{EM DASH}")
 MISSING = {"", ".", "?", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "-nan", "nat", "null", "none", "missing", *_DASHES}
 NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d+[.,]?\d*|[.,]\d+)([eEdD][-+\N{MINUS SIGN}]?\d+)?")
+_CENSORED = re.compile(rf"([<>]=?|[≤≥])\s*({NUMBER.pattern})")
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
 _MONTH = rf"(?i:{'|'.join(_MONTHS)})[a-zA-Z]{{0,6}}"
 DATE = re.compile(rf"(\d{{4}}|\d\d?)[-/. ]((?<! )\d\d?(?! )|{_MONTH})[-/. ](\d{{4}}|\d\d?)([T ].+)?")
@@ -52,7 +53,8 @@ def as_cells(array: NDArray[Any]) -> NDArray[Any]:
 
 
 def shows_decimal_comma(cell: str) -> bool:
-    return "," in cell and bool(NUMBER.fullmatch(cell.strip())) and not _GROUPED.fullmatch(cell.strip())
+    number = cell.strip().lstrip("<>=≤≥ ")
+    return "," in number and bool(NUMBER.fullmatch(number)) and not _GROUPED.fullmatch(number)
 
 
 def select_rows(
@@ -77,12 +79,36 @@ def select_rows(
         columns = {name: column.take(rows) for name, column in columns.items()}
         lines = None if lines is None else lines[rows]
     positions = {axis: as_coordinate(columns[name], axis, notes) for axis, name in coordinates.items()}
-    numbers = {name: as_numbers(columns[name]) for name in values}
+    numbers = {}
+    censoring = {}
+    for name in values:
+        limits, sides = _without_signs(columns[name])
+        numbers[name] = as_numbers(limits)
+        if sides is not None:
+            censoring[name] = sides
+            notes.append(f"'{name}' is censored in {np.count_nonzero(sides):,} rows of {label}")
     for name, found in numbers.items():
         gaps = np.count_nonzero(np.isnan(found))
         if gaps:
             notes.append(f"'{name}' is missing in {gaps:,} of the {found.size:,} rows of {label}")
-    return Selection(positions, numbers, lines, tuple(notes), {name: _labels(columns[name]) for name in labels})
+    groups = {name: _labels(columns[name]) for name in labels}
+    return Selection(positions, numbers, lines, tuple(notes), groups, censoring=censoring)
+
+
+def _without_signs(column: Column) -> tuple[Column, Ints | None]:
+    """Cells such as <3 or >100 as their limits, and the side of those on which the values lie."""
+    if column.cells.dtype.kind != "O" or not re.search("[<>≤≥]", "".join(column.cells.tolist())):
+        return column, None
+    cells = column.cells.copy()
+    sides = np.zeros(len(cells), np.int8)
+    for row, cell in enumerate(column.cells):
+        match = _CENSORED.fullmatch(cell.strip())
+        if match:
+            cells[row] = match[2]
+            sides[row] = -1 if match[1][0] in "<≤" else 1
+        elif cell.strip().startswith(tuple("<>≤≥")) and not _is_missing(cell):
+            raise column.refuse(row, "does not state its limit. Write a censored value as <3 or >100.")
+    return replace(column, cells=cells), sides if sides.any() else None
 
 
 def _labels(column: Column) -> NDArray[Any]:

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pinnpoint.numerics import Floats, Ints, Mask, Orders
 
@@ -18,15 +19,34 @@ class Series:
     points: Floats  # one row of coordinates for each value
     values: Floats
     deviations: Floats | None = None  # known standard deviations
+    censoring: Ints | None = None  # -1 where the truth is only known to be below the value, 1 above, and else 0
+    replicates: Ints | None = None  # which of several runs over the same points each belongs to
+    outliers: Mask | None = None  # in a result
+    lines: Ints | None = None  # in the file
+    expected: Floats | None = None  # by an earlier fit, where the noise depends on the signal
 
     def __len__(self) -> int:
         return len(self.values)
 
+    @property
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        return {name: own for name, own in vars(self).items() if isinstance(own, np.ndarray)}
+
+    @property
+    def is_censored(self) -> Mask:
+        return np.zeros(len(self), bool) if self.censoring is None else self.censoring != 0
+
+    @property
+    def is_outlier(self) -> Mask:
+        return np.zeros(len(self), bool) if self.outliers is None else self.outliers
+
     def take(self, rows: Ints | Mask) -> "Series":
         if rows.dtype == bool and rows.all():
             return self
-        deviations = None if self.deviations is None else self.deviations[rows]
-        return replace(self, points=self.points[rows], values=self.values[rows], deviations=deviations)
+        taken: dict[str, Any] = {name: own[rows] for name, own in self.arrays.items()}
+        if "censoring" in taken and not taken["censoring"].any():
+            taken["censoring"] = None
+        return replace(self, **taken)
 
 
 @dataclass(frozen=True, eq=False)

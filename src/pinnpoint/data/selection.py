@@ -27,6 +27,7 @@ class Selection:
     spans: Ranges = field(default_factory=dict)  # each coordinate's range, with those rows
     block: Ranges = field(default_factory=dict)  # infinite where it reaches the domain's end
     elsewhere: tuple["Selection", ...] = ()  # tiles spread over all of that grid
+    censoring: dict[str, Ints] = field(default_factory=dict)  # of the columns with cells such as <3: -1, 0 or 1
 
 
 @dataclass(frozen=True)

@@ -32,12 +32,27 @@ def _gathered(groups: list[Result]) -> Result:
         f"Of {len(groups)} groups, {tally(counts)}.{example}",
         method=max(methods, key=methods.__getitem__, default=None),
         rss=sum(group.rss or 0.0 for group in groups),
+        noise_model={name: _commonest(name, groups) for group in groups for name in group.noise_model},
+        outliers=[Entry(own, group={**(g.group or {}), **own.get("group", {})}) for g in groups for own in g.outliers],
+        log_likelihood=_total([group.log_likelihood for group in groups]),
+        aic=_total([group.aic for group in groups]),
+        bic=_total([group.bic for group in groups]),
         observations={key: sum(group.observations.get(key, 0) for group in groups) for key in ("given", "used")},
         warnings=[warning] if warned else [],
         checks=[_worst(name, groups) for name in names],
         interrupted=any(group.interrupted for group in groups),
         groups=groups,
     )
+
+
+def _commonest(name: str, groups: list[Result]) -> str:
+    counts = Counter(group.noise_model[name] for group in groups if name in group.noise_model)
+    [(text, count)] = counts.most_common(1)
+    return text if len(counts) == 1 else f"{text} in {count} of the {len(groups)} groups"
+
+
+def _total(values: list[float | None]) -> float | None:
+    return None if None in values else sum(filter(None, values), 0.0)
 
 
 def _worst(name: str, groups: list[Result]) -> Entry:

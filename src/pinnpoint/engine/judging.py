@@ -7,6 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from pinnpoint.engine.plan import Answer, Plan
+from pinnpoint.engine.weighing import Weigher
+from pinnpoint.formulas.formula import Discovery
 from pinnpoint.halting import Overdue, abandonable, halted, interrupted
 from pinnpoint.inference import limits
 from pinnpoint.inference.check import ACCURATE, CONVERGED, FINISHED, Check
@@ -15,8 +17,11 @@ from pinnpoint.inference.estimate import without_errors
 from pinnpoint.inference.findings import Findings, examine
 from pinnpoint.inference.fit import Fit
 from pinnpoint.inference.profiles import BetterOptimum
+from pinnpoint.inference.scoring import score
 from pinnpoint.methods.contract import Job
 from pinnpoint.methods.progress import Progress
+from pinnpoint.numerics import Floats
+from pinnpoint.objective.objective import StateFunction
 from pinnpoint.objective.unknowns import Unknowns
 from pinnpoint.problem.problem import Problem
 from pinnpoint.results.building import Conclusion
@@ -28,28 +33,65 @@ NO_TIME = "There was no time left to check this."
 
 
 def conclude(problem: Problem, raw: bool, seed: int, show: Callable[[str], None]) -> Conclusion:
-    progress = Progress(show)
-    plan = None
-    answer = None
+    work = _Work(raw, seed, Progress(show))
+    weigher = None
+    fit = None
     failure: list[Check] = []
     with single_threaded_blas(), np.errstate(all="ignore"):
         try:
             with abandonable():
                 if problem.measured:
-                    progress("Surveying the data")
-                plan = Plan(Job(Unknowns(problem, find_scales(problem)), np.random.default_rng(seed), progress), raw)
-                answer = plan.run()
+                    work.progress("Surveying the data")
+                    weigher = Weigher(problem, work.solve, work.refit)
+                fit = weigher.run() if weigher else work.solve(problem)
         except Overdue:
-            answer = _best_so_far(plan) if plan else None
+            fit = (weigher and weigher.latest) or work.best_so_far()
         except np.linalg.LinAlgError:  # what an infinite value leads to, sooner or later
             failure = [CONVERGED.failed(OVERFLOW)]
-        notes = plan.notes if plan else {}
-        if plan is None or answer is None or not answer.fit.solutions:
-            checks = (_check_finished(), *(answer.fit.checks if answer else failure))
-            return Conclusion(problem, checks, notes, answer.fit.method if answer else None)
-        fit, findings = _judged(plan, answer)
+        if fit is None or not fit.solutions:
+            checks = (_check_finished(), *(fit.checks if fit else failure))
+            return Conclusion(problem, checks, work.plan.notes if work.plan else {}, fit.method if fit else None)
+        plan, discovery = work.origins[fit.solutions[0]]
+        fit, findings = _judged(plan, Answer(fit, discovery))
+        accounts = weigher.accounts(fit) if weigher else {}
     checks = (_check_finished(), *fit.checks, *(findings.checks if findings else ()))
-    return Conclusion(problem, checks, notes, fit.method, fit, findings, answer.discovery)
+    return Conclusion(problem, checks, plan.notes, fit.method, fit, findings, discovery, accounts, score(fit, accounts))
+
+
+class _Work:
+    """The plans that one problem takes. It takes a new one whenever its rows change."""
+
+    def __init__(self, raw: bool, seed: int, progress: Progress) -> None:
+        self._raw = raw
+        self._seed = seed
+        self.progress = progress
+        self.plan: Plan | None = None
+        self.origins: dict[StateFunction, tuple[Plan, Discovery | None]] = {}  # of each fit, by its first solution
+
+    def solve(self, problem: Problem) -> Fit:
+        job = Job(Unknowns(problem, find_scales(problem)), np.random.default_rng(self._seed), self.progress)
+        self.plan = Plan(job, self._raw)
+        return self._noted(self.plan, self.plan.run())
+
+    def refit(self, fit: Fit, problem: Problem) -> Fit | None:
+        self.progress("Fitting again for the noise that the residuals show")
+        plan, discovery = self.origins[fit.solutions[0]]
+        before = fit.unknowns
+        problem = replace(problem, model=before.problem.model)
+        counts = [[len(series) for series in e.series] for own in (problem, before.problem) for e in own.experiments]
+        has_same_rows = counts[: len(counts) // 2] == counts[len(counts) // 2 :]
+        unknowns = replace(before, problem=problem, scales=before.scales if has_same_rows else find_scales(problem))
+        again = _carried_on(plan, fit, unknowns, fit.values)
+        return again and self._noted(plan, Answer(replace(again, others=fit.others), discovery))
+
+    def best_so_far(self) -> Fit | None:
+        answer = self.plan and _best_so_far(self.plan)
+        return self._noted(self.plan, answer) if self.plan and answer else None
+
+    def _noted(self, plan: Plan, answer: Answer) -> Fit:
+        if answer.fit.solutions:
+            self.origins[answer.fit.solutions[0]] = plan, answer.discovery
+        return answer.fit
 
 
 def _judged(plan: Plan, answer: Answer) -> tuple[Fit, Findings | None]:
@@ -88,12 +130,20 @@ def _checked(fit: Fit) -> Fit:
 
 
 def _restarted(plan: Plan, fit: Fit, better: BetterOptimum) -> Fit | None:
+    again = _carried_on(plan, fit, fit.unknowns, better.values)
+    if again is None or again.estimate is None or fit.estimate is None:
+        return None
+    found = replace(again.estimate, allowance=fit.estimate.allowance)
+    return replace(again, estimate=found, others=(fit.values, *fit.others), remarks=fit.remarks)
+
+
+def _carried_on(plan: Plan, fit: Fit, unknowns: Unknowns, start: Floats) -> Fit | None:
     method = plan.method(fit.method)
-    trial = method.trial(fit.unknowns, better.values, expected=np.inf)
-    again = method.fit(fit.unknowns, trial) if trial else None
+    trial = method.trial(unknowns, start, fit.trial, expected=np.inf)
+    again = method.fit(unknowns, trial) if trial else None
     if again is None or again.estimate is None:
         return None
-    return replace(again, others=(fit.values, *fit.others), training=fit.training, history=fit.history)
+    return again if again.training else replace(again, training=fit.training, history=fit.history)
 
 
 def _best_so_far(plan: Plan) -> Answer | None:

@@ -84,7 +84,7 @@ class Task:
             digest.update(repr((self.problem.model.constants, self.problem.given, self.problem.warnings)).encode())
             for experiment in self.problem.experiments:
                 every = [*experiment.series, *(s for tile in experiment.elsewhere for s in tile)]
-                arrays = [a for s in every for a in (s.points, s.values, s.deviations) if a is not None]
+                arrays = [array for series in every for array in series.arrays.values()]
                 arrays += [a for profile in experiment.profiles.values() for a in (profile.nodes, profile.values)]
                 names = [*(series.name for series in experiment.series), *experiment.profiles]
                 digest.update(repr((experiment.label, names, [array.shape for array in arrays])).encode())

@@ -139,7 +139,7 @@ def along_trajectories(
 
 
 def _perturbed(model: Model, formulas: Candidate) -> tuple[Model, list[Call]]:
-    """The model with each use of a function as its formula plus a constant, whose derivative tells that use's effect."""
+    """The model with each use of a function as its formula plus a constant, whose derivative is that use's effect."""
     used = (*model.equations, *(quantity.expression for quantity in model.quantities.values()))
     calls = sorted({call for expression in used for call in expression.atoms(Call)}, key=str)
     nudges = [Parameter(f"nudge {k}") for k in range(len(calls))]
@@ -208,7 +208,8 @@ def _sensitivities(
         quantity = (model.quantities[block.name].expression,)
         series = block.series
         misfit = trajectory.table(quantity, series.points, path(system.variables, series.points), values)[:, 0, 0]
-        squares = (block.weights * unknowns.problem.noise.derivative(series.values)) ** 2
+        squares = (block.weights * unknowns.problem.noise[block.name].derivative(series.values)) ** 2
+        squares[series.is_censored] *= 1e-6
         # Observations are pooled at the nearest of the times, which bounds the rows however long the series.
         nodes, nearest = np.unique(
             np.searchsorted((observed[1:] + observed[:-1]) / 2, series.points[:, 0]), return_inverse=True

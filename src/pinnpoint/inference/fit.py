@@ -9,7 +9,9 @@ import numpy as np
 from pinnpoint.data.observations import Series
 from pinnpoint.inference.check import Check
 from pinnpoint.inference.estimate import Estimate
+from pinnpoint.noise.censoring import scores
 from pinnpoint.numerics import Floats
+from pinnpoint.objective.likelihood import Likelihood
 from pinnpoint.objective.objective import Objective, StateFunction
 from pinnpoint.objective.unknowns import Unknowns
 from pinnpoint.optimise.levenberg import Iterate
@@ -43,17 +45,19 @@ class Residuals:
 
     series: Series
     experiment: int
-    values: Floats  # the fit less the data, on the scale on which the noise model makes the noise even
+    fitted: Floats
+    values: Floats  # the fit less the data, on the noise model's scale. For a count or a censored value, a draw of that
+    weights: Floats  # one over the size of each one's noise: as stated, or against the level
+    standardised: Floats  # independent and of one size, if the noise model is right
     basis: Floats  # the rows here of an orthonormal basis of all that the unknowns can do
 
-    @property
-    def weights(self) -> Floats:
-        return np.ones(len(self.values)) if self.series.deviations is None else 1 / self.series.deviations
-
-    @property
-    def standardised(self) -> Floats:
-        """In stated standard deviations, where there are any."""
-        return self.values * self.weights
+    @classmethod
+    def of(cls, likelihood: Likelihood, fitted: Floats, basis: Floats) -> "Residuals":
+        series = likelihood.series
+        values = scores(likelihood.noise, series, fitted, likelihood.deviations())
+        weights = 1 / likelihood.deviations(1.0)
+        standardised = likelihood.whitened((values * weights)[:, None])[:, 0]
+        return cls(series, likelihood.experiment, fitted, values, weights, standardised, basis)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -66,7 +70,6 @@ class Fit:
     estimate: Estimate | None = None  # None where nothing is unknown
     residuals: Sequence[Residuals] = ()  # none where the method solves no equation
     is_exhaustive: bool = True  # a solution was held against every observation, with the equations met exactly
-    is_regularised: bool = False  # moderate values were preferred to the very best
     is_imprecise: bool = False  # another method may get more from these data
     is_conclusive: bool = False  # it failed for a reason that no other method could mend
     others: tuple[Floats, ...] = ()  # where other starts ended, if nearly as well
@@ -82,7 +85,11 @@ class Fit:
 
 def residuals_of(found: Estimate) -> list[Residuals]:
     """From an objective whose rows are all the observations, with no weight but that of their noise."""
-    norms = np.linalg.norm(found.design, axis=0) + 1e-300
-    left, singular, _ = np.linalg.svd(found.design / norms, full_matrices=False)
-    pairs = zip(found.objective.split(found.end.residual), found.objective.split(left[:, singular > 1e-7]), strict=True)
-    return [Residuals(b.series, b.experiment, rows / b.weights, basis) for (b, rows), (_, basis) in pairs if b.series]
+    # The design of counts varies with their noise. Its expectation does not, and spans what the pseudo-inverse does.
+    norms = np.linalg.norm(found.pseudo_inverse, axis=1) + 1e-300
+    left, singular, _ = np.linalg.svd(found.pseudo_inverse.T / norms, full_matrices=False)
+    bases = [basis for block, basis in found.objective.split(left[:, singular > 1e-9]) if block.likelihood]
+    return [
+        Residuals.of(likelihood, fitted, basis)
+        for (_, likelihood), fitted, basis in zip(found.objective.data, found.fitted, bases, strict=True)
+    ]

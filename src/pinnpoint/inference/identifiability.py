@@ -26,6 +26,7 @@ class Combination:
     is_product: bool
     value: float
     error: float
+    wide_error: float  # with the allowance
 
     def text(self, names: Sequence[str]) -> str:
         pairs = [(sp.Symbol(names[i]), sp.Rational(c)) for i, c in zip(self.members, self.coefficients, strict=True)]
@@ -33,18 +34,25 @@ class Combination:
         return str(expression).replace("**", "^")
 
 
+def has_known_size(ends: Floats) -> Mask:
+    """Whether intervals fix the sign and the order of magnitude."""
+    sizes = np.abs(ends)
+    return (np.sign(ends[..., 0]) == np.sign(ends[..., 1])) & (
+        sizes.max(-1) < limits.ORDER_OF_MAGNITUDE * sizes.min(-1)
+    )
+
+
 def determined(found: Estimate, ends: Floats, solutions: Sequence[StateFunction]) -> Mask:
     """A constant is determined if its sign and order of magnitude are, or if it is known to be negligible."""
     count = len(ends)
-    low, high = np.sort(np.abs(ends), axis=1).T
-    is_sharp = (
-        (np.sign(ends[:, 0]) == np.sign(ends[:, 1])) & (high < limits.ORDER_OF_MAGNITUDE * low) & np.isfinite(high)
-    )
+    is_sharp = has_known_size(ends)
     verdict = is_sharp & ~found.is_open[:count]
     if np.any(found.is_open & ~found.is_flat):
         # The solution itself is then loose, so no term can be called small, and a profile may stop short.
         return verdict & (found.errors < np.abs(found.values) / 2)[:count]
-    for index in np.flatnonzero(~is_sharp & np.isfinite(high) & ~found.is_open[:count]) if solutions else ():
+    for index in (
+        np.flatnonzero(~is_sharp & np.isfinite(ends).all(axis=1) & ~found.is_open[:count]) if solutions else ()
+    ):
         telling = _telling_size(found, int(index), verdict & is_sharp, solutions)
         verdict[index] = np.ptp(ends[index]) < telling
     return verdict
@@ -101,6 +109,9 @@ def _invariants(found: Estimate, flat: Floats, members: list[int], is_product: b
     fractions = [[Fraction(entry).limit_denominator(4) for entry in row] for row in rows]
     if not len(rows) or not np.allclose(np.array(fractions, float), rows, atol=2e-3) or np.abs(rows).max() > 6:
         return []
+    exact_rows = np.array(fractions, float)
+    if np.any(np.count_nonzero(exact_rows, axis=1) < 2):  # a coefficient was rounded away only because of its units
+        return []
     # At equal values a product and a sum look alike, so take a long stride and see whether the fit stays.
     x = found.end.x.copy()
     stride = free.sum(axis=0) / np.abs(free.sum(axis=0)).max()
@@ -116,8 +127,9 @@ def _invariants(found: Estimate, flat: Floats, members: list[int], is_product: b
         gradient = row / units * (value if is_product else 1)
         used = np.flatnonzero(row)
         error = float(np.sqrt(gradient @ found.covariance[np.ix_(members, members)] @ gradient))
+        wide = float(np.linalg.norm(found.interval_factor[:, members] @ gradient))
         results.append(
-            Combination(tuple(members[i] for i in used), tuple(exact[i] for i in used), is_product, value, error)
+            Combination(tuple(members[i] for i in used), tuple(exact[i] for i in used), is_product, value, error, wide)
         )
     return results
 

@@ -26,6 +26,24 @@ COEFFICIENT_CHANGE = 0.025  # in a region. Two regions that differ by 10% each l
 NEGLIGIBLE_TERM = 2e-3  # of the largest term: a smaller imbalance is that of the quadrature
 IMBALANCE = 0.03  # of the largest term, in a region, where no one term explains it
 
+# The noise.
+FALSE_FEATURE = 0.005  # the share of fits to plain noise in which any one feature, such as correlation, is found
+FALSE_SHARING = 0.05  # the same for what replicates share. They usually do, and it hardly moves the answer
+ERRATIC = 0.45  # the scatter of the logarithms of stated errors. That of four replicates' is 0.48, and of five 0.40
+FALSE_OUTLIERS = 0.003  # the share of them that lose a row
+FALSE_MODERATION = 0.02  # the share of fits with right stated errors in which those are moderated, at the very most
+NO_NOISE = 1e-6  # of the spread: less has no structure worth finding
+NETWORK_MISS = 0.2  # of the spread: what networks may miss by at a single point of a front
+PLAUSIBLE = 3.84  # in χ²: how much worse than the best a form of the noise may fit, and not be ruled out
+MOST_OUTLIERS = 0.2  # of the observations. More are misfit
+RUN_BY_CHANCE = 1e-3  # how many runs of some length scattered outliers must be expected to form, for one to be theirs
+STUCK = 0.01  # the chance below which readings at an extreme are too many to be stand-ins for missing values
+EXACT_READING = 0.5  # standard deviations. Equal readings that are all so near the fit are exact, and not stuck
+FEWEST_STRETCHES = 5.0  # independent ones. Noise that remembers longer is a drift, which cannot be told from misfit
+FEWEST_CORRELATED = 40  # observations, in which correlated noise can be told from misfit
+SMOOTH_MISFIT = 3.0  # in χ²: how much better than correlated noise a smooth misfit may fit, with one more parameter
+SAME_COURSE = 0.25  # of the spread: how far apart the solutions of experiments may be that count as replicates
+
 # The unknowns.
 ORDER_OF_MAGNITUDE = 20.0  # the ratio of an interval's ends up to which a constant's size is known
 BETTER_OPTIMUM = 0.5  # in χ²: a gain that restarts the fit

@@ -38,14 +38,13 @@ def with_condition_noise(found: Estimate, change_with: Callable[[tuple[Experimen
 
 def _noise_near(found: Estimate, quantity: str, values: Floats) -> Floats:
     """The misfit of the observations whose values are nearest, since noise often grows with the value."""
-    own = [
-        (block.series.values, rows / block.weights)
-        for block, rows in found.objective.split(found.end.residual)
-        if block.series and block.name == quantity
-    ]
+    pairs = zip(found.objective.data, found.fitted, strict=True)
+    own = [(one.series.values, one.miss(fitted).values) for (block, one), fitted in pairs if block.name == quantity]
     observed, misfit = np.concatenate(own, axis=1)
     order = np.argsort(observed)
     count = min(max(len(observed) // 5, 10), len(observed))
     first = np.clip(np.searchsorted(observed[order], values) - count // 2, 0, len(observed) - count)
     sums = np.append(0, np.cumsum(misfit[order] ** 2))
-    return np.sqrt((sums[first + count] - sums[first]) / count) / found.unknowns.problem.noise.derivative(values)
+    return np.sqrt((sums[first + count] - sums[first]) / count) / found.unknowns.problem.noise[quantity].derivative(
+        values
+    )

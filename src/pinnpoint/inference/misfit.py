@@ -42,7 +42,7 @@ def measure_misfit(objective: Objective, residual: Floats) -> dict[str, Misfit]:
     data = [(block, block.series, rows) for block, rows in objective.split(residual) if block.series]
     for name in dict.fromkeys(block.name for block, _, _ in data):
         own = [entry for entry in data if entry[0].name == name]
-        weights = np.concatenate([b.weights for b, _, _ in own])
+        weights = np.concatenate([b.weights * (b.likelihood.sizes if b.likelihood else 1) for b, _, _ in own])
         rows = np.concatenate([r for _, _, r in own])
         products = np.concatenate(
             [

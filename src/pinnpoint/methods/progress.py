@@ -24,7 +24,8 @@ class Progress:
         """The same, with the misfit against the data's spread and the present values."""
         unknowns = objective.unknowns
         data = [(block, rows) for block, rows in objective.split(now.residual) if block.series]
-        signal = sum(b.weights @ b.weights * unknowns.scales.stabilised[b.name].spread ** 2 for b, _ in data)
+        spreads = (b.weights * own.sizes * unknowns.scales.stabilised[b.name].spread for b, own in objective.data)
+        signal = sum(spread @ spread for spread in spreads)
         parts = [text]
         if data:
             parts.append(f"misfit {100 * np.sqrt(sum(rows @ rows for _, rows in data) / signal):.3g}%")

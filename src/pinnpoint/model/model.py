@@ -8,6 +8,7 @@ from functools import cached_property
 import sympy as sp
 
 from pinnpoint.model.calculus import Call, partials, symbol, unpack
+from pinnpoint.model.priors import Prior
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class Parameter:
     guess: float | None = None
     each: bool = False  # its own value in each experiment
     initial: bool = False  # an ODE's initial value that the user did not state
+    prior: Prior | None = None
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,10 @@ from pinnpoint.model.calculus import symbol
 from pinnpoint.networks.cover import Cover, Interface
 from pinnpoint.networks.residuals import LossTerm, Sites
 from pinnpoint.networks.sampling import Sampler, continuous_across, data_term
-from pinnpoint.numerics import Floats, Ints, Mask
+from pinnpoint.numerics import Floats, Ints, Mask, rms
+from pinnpoint.objective.likelihood import Likelihood
 from pinnpoint.objective.objective import Block, Kind
+from pinnpoint.objective.weighting import first_levels
 from pinnpoint.problem.settings import Training
 
 
@@ -139,8 +141,11 @@ class Prescription(Sampler):
         order = np.argsort(rows, kind="stable")
         series = series.take(rows[order])
         weights = np.sqrt(getattr(self._training.weights, name) * _shares(list(map(len, chosen))))[order]
-        block = Block("data", series.name, weights / (1 if series.deviations is None else series.deviations), series)
-        term = data_term(self.solution.unknowns.problem, block)
+        unknowns = self.solution.unknowns
+        likelihood = Likelihood(series, unknowns.problem.noise[series.name], first_levels(unknowns)[series.name])
+        weights = weights / (1 if series.deviations is None else series.deviations)
+        likelihood.weight = rms(weights * likelihood.deviations())
+        term = data_term(unknowns.problem, Block("data", series.name, weights, series, likelihood=likelihood))
         return term, np.repeat(range(len(chosen)), [*map(len, chosen)])[order]
 
     def _mean(self, series: Series, touched: Sequence[tuple[Interface, Mask]]) -> LossTerm:
@@ -183,6 +188,8 @@ def in_turn(terms: Sequence[LossTerm], patch: int, trained: Sequence[int]) -> li
             chosen = (owners == patch).any(axis=0) & np.isin(owners, [patch, *trained]).all(axis=0)
             series = term.block.series and term.block.series.take(chosen)
             block = replace(term.block, weights=term.block.weights[chosen.repeat(len(term.expressions))], series=series)
+            if block.likelihood and series is not None:
+                block.likelihood = replace(block.likelihood, series=series)
             term = replace(term, block=block, sides=tuple(side.take(chosen) for side in term.sides))
         kept += [term] if len(term.block.weights) else []
     return kept

@@ -14,6 +14,7 @@ from pinnpoint.model.model import Model
 from pinnpoint.networks.ansatz import Ansatz
 from pinnpoint.networks.field import Field, Stencil
 from pinnpoint.numerics import Floats, Ints, Mask, Orders, cut
+from pinnpoint.objective.likelihood import Likelihood
 from pinnpoint.objective.objective import Block
 from pinnpoint.objective.pointwise import Pointwise
 from pinnpoint.objective.unknowns import Unknowns
@@ -135,6 +136,7 @@ class Collocation:
         self.shape = solution.weights.shape
         self._field = solution.field
         self._count = 0
+        self._data: list[tuple[Likelihood, slice]] = []
         grouped: dict[tuple[Orders, ...], list[_Side]] = {}
         for term in terms:
             pointwise = Pointwise([solution.ansatz(e) for e in term.expressions], solution.unknowns)
@@ -147,17 +149,38 @@ class Collocation:
                 side = _Side(sites, sign, term.block, rows, pointwise, entries, known)
                 grouped.setdefault(derivatives, []).append(side)
             self._count = rows.stop
+            if term.block.likelihood:
+                self._data.append((term.block.likelihood, rows))
+        self._curved = [(likelihood, rows) for likelihood, rows in self._data if not likelihood.is_plain]
         self.groups = [_Group(self._field, derivatives, sides) for derivatives, sides in grouped.items()]
 
+    @property
+    def _weights(self) -> Floats:
+        return np.concatenate([block.weights for block in self.blocks])
+
     def residual(self, weights: Floats, shared: Floats) -> Floats:
+        residual = self._unweighted(weights, shared)
+        for likelihood, rows in self._curved:
+            residual[rows] = likelihood.pulled_miss(residual[rows] + likelihood.series.values).values
+        return residual * self._weights
+
+    def fitted(self, weights: Floats, shared: Floats) -> list[Floats]:
+        misses = self._unweighted(weights, shared)
+        return [misses[rows] + likelihood.series.values for likelihood, rows in self._data]
+
+    def _unweighted(self, weights: Floats, shared: Floats) -> Floats:
         residual = np.zeros(self._count)
         for group in self.groups:
             for side, own in zip(group.sides, group.variables(weights), strict=True):
-                residual[side.rows] += side.sign * side.block.weights * side.pointwise(own, side.known, shared).ravel()
+                residual[side.rows] += side.sign * side.pointwise(own, side.known, shared).ravel()
         return residual
 
     def jacobian(self, weights: Floats, shared: Floats, damping: float) -> tuple[Floats, list[Piece]]:
         is_single = damping > 0 and weights.shape[1] > WORTH_SINGLE
+        row_factors = self._weights.copy()
+        misses = self._unweighted(weights, shared) if self._curved else row_factors
+        for likelihood, rows in self._curved:
+            row_factors[rows] *= likelihood.pulled_miss(misses[rows] + likelihood.series.values).derivative
         dense = np.zeros((self._count, len(shared)))
         pieces = []
         rounded = weights.astype("f" if is_single else "d")
@@ -167,7 +190,7 @@ class Collocation:
             cotangents = np.zeros((stencil.count, len(stencil.derivatives) * states))
             start = 0
             for side, own in zip(group.sides, group.variables(weights), strict=True):
-                factors = (side.sign * side.block.weights)[:, None]
+                factors = side.sign * row_factors[side.rows, None]
                 count = len(side.block.weights)
                 by_jet, by_shared = (
                     s.reshape(count, s.shape[-1]) for s in side.pointwise.jacobians(own, side.known, shared)

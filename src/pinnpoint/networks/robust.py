@@ -22,7 +22,7 @@ def robust_weights(stage: Stage) -> dict[tuple[int, str], Profile]:
         if block.series is None or block.series.deviations is not None or len(rows) < 40 * STRETCHES:
             continue
         times = block.series.points[:, 0]
-        misfit = np.abs(rows / block.weights)
+        misfit = np.abs(rows / block.weights / (block.likelihood.sizes if block.likelihood else 1))
         edges = np.unique(np.quantile(times, np.linspace(0, 1, STRETCHES + 1)[1:-1], method="lower"))
         stretch = np.searchsorted(edges, times)
         members = [stretch == k for k in np.unique(stretch)]

@@ -23,8 +23,7 @@ TIE = 0.3  # the weight of a jump or an unmet condition, against a misfit of the
 
 def data_term(problem: Problem, block: Block) -> LossTerm:
     assert block.series is not None
-    misfit = problem.noise.residual(problem.model.quantities[block.name].expression, OBSERVED)
-    return LossTerm(block, (misfit,), (Sites(block.series.points),))
+    return LossTerm(block, (problem.model.quantities[block.name].expression - OBSERVED,), (Sites(block.series.points),))
 
 
 def continuous_across(model: Model, axis: str) -> tuple[sp.Expr, ...]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from pinnpoint.data.observations import Profile, Series
+from pinnpoint.networks.layout import within
 from pinnpoint.networks.prescription import Prescription
 from pinnpoint.networks.residuals import Collocation, NetworkSolution
 from pinnpoint.networks.sampling import Sampler, data_term
@@ -22,7 +23,7 @@ Watcher = Callable[[Objective, Iterate], bool]  # sees each step, and says wheth
 class Networks:
     solutions: tuple[NetworkSolution, ...]  # one for each experiment
     shared: Floats
-    levels: Mapping[str, float]  # the noise of each measured quantity; only their ratios matter
+    levels: Mapping[str, float]  # the noise of each measured quantity
     physics_weight: float = 0.0  # at zero the equations are left out
     damping: float = 1e-3
     data_per_weight: float = 3.0  # a dense field is thinned to so many observations in a patch
@@ -42,9 +43,12 @@ class Networks:
         return np.concatenate([*(solution.weights.ravel() for solution in self.solutions), self.shared])
 
     def with_unknowns(self, unknowns: Unknowns, shared: Floats) -> "Networks":
-        solutions = (
-            replace(s, unknowns=unknowns, shared=shared[unknowns.columns(i)]) for i, s in enumerate(self.solutions)
-        )
+        solutions = []
+        for index, solution in enumerate(self.solutions):
+            experiment = unknowns.problem.experiments[index]
+            if experiment is not self.unknowns.problem.experiments[index]:
+                solution = replace(solution, experiment=within(experiment, solution.region))
+            solutions.append(replace(solution, unknowns=unknowns, shared=shared[unknowns.columns(index)]))
         return replace(self, solutions=tuple(solutions), shared=shared)
 
     def objective(self, rng: np.random.Generator) -> Objective:

@@ -5,12 +5,11 @@ import sympy as sp
 from pinnpoint.noise.contract import NoiseModel
 from pinnpoint.numerics import Floats, Mask
 
-KNEE = 0.05  # of the observed value
-
 
 class Relative(NoiseModel):
     name = "relative"
     shares_level = True
+    words = "relative (log-normal)"
     label = "log(data / fit)"
     needs = "takes logarithms, but {name} is zero or less"
 
@@ -23,7 +22,5 @@ class Relative(NoiseModel):
     def floor(self, observed: Floats) -> Floats:
         return 1e-12 * observed
 
-    def residual(self, predicted: sp.Expr, observed: sp.Expr) -> sp.Expr:
-        """Below the knee the logarithm goes on as a straight line."""
-        ratio = predicted / observed
-        return sp.log(sp.Max(ratio, KNEE)) + sp.Min(ratio, KNEE) / KNEE - 1
+    def knee(self, observed: Floats) -> Floats:
+        return 0.05 * observed

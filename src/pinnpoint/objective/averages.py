@@ -167,6 +167,9 @@ def _in_boxes(
         inside = {own.name: own.take(np.flatnonzero(box.contains(own.points))[:MOST_POINTS]) for own in series}
         if min(map(len, inside.values())) < needed or not experiment.domain.contains(probes.points).all():
             continue
+        # On a few lines, a polynomial can pass through every point and be anything between them.
+        if min(len(np.unique(along)) for own in inside.values() for along in own.points.T) < 2 * sum(powers[-1]):
+            continue
         fits = {}
         for name, own in inside.items():
             basis = _basis(box, own.points, powers)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal, Protocol, runtime_checkable
 
 import numpy as np
 import sympy as sp
@@ -11,10 +11,11 @@ import sympy as sp
 from pinnpoint.data.domain import Box
 from pinnpoint.data.observations import Series
 from pinnpoint.numerics import Floats, cut
+from pinnpoint.objective.likelihood import Likelihood
 from pinnpoint.objective.unknowns import Unknowns
 from pinnpoint.optimise.jacobian import Jacobian, Overlap, Piece, find_overlaps
 
-Kind = Literal["data", "equation", "interface", "condition", "bounds"]
+Kind = Literal["data", "equation", "interface", "condition", "bounds", "prior"]
 SINGLE = 1.5e-8  # rounding gives a 32-bit Gram matrix negative eigenvalues of up to this share of its trace
 
 
@@ -27,6 +28,7 @@ class Block:
     weights: Floats
     series: Series | None = None  # for data, a value for each row
     experiment: int = 0
+    likelihood: Likelihood | None = None  # of the series, where it was measured
 
 
 class StateFunction(Protocol):
@@ -54,6 +56,14 @@ class Residuals(Protocol):
     def jacobian(self, weights: Floats, shared: Floats, damping: float) -> tuple[Floats, list[Piece]]: ...
 
 
+@runtime_checkable
+class Fitting(Protocol):
+    """Rows among which there are observations."""
+
+    def fitted(self, weights: Floats, shared: Floats) -> list[Floats]:
+        """The values of the quantity, for each block that has a likelihood."""
+
+
 class Objective:
     def __init__(self, parts: Sequence[Residuals], unknowns: Unknowns) -> None:
         self.parts = parts
@@ -63,9 +73,21 @@ class Objective:
         for index, part in enumerate(parts):
             for block in part.blocks:
                 block.experiment = index
+        self._priors = [(i, p.prior) for i, (p, _) in enumerate(unknowns.entries) if p.prior and self.data]
+        if self._priors:
+            self.blocks.append(Block("prior", "priors", np.full(len(self._priors), self.data[0][1].weight)))
         self._columns = [unknowns.columns(experiment) for experiment in range(len(parts))]
         self._first_patch = np.cumsum([0, *(part.shape[0] for part in parts)])
         self._overlaps: list[Overlap] | None = None
+
+    @property
+    def data(self) -> list[tuple[Block, Likelihood]]:
+        return [(block, block.likelihood) for block in self.blocks if block.likelihood]
+
+    def fitted(self, x: Floats) -> list[Floats]:
+        """The fitted values of each block of `data`."""
+        pairs = zip(self.parts, self.views(x), strict=True)
+        return [values for part, view in pairs if isinstance(part, Fitting) for values in part.fitted(*view)]
 
     def confined(self, lower: Floats, upper: Floats) -> "Objective":
         """The same sum of squares with other bounds. Equal bounds hold an unknown still."""
@@ -96,7 +118,10 @@ class Objective:
         return self.unknowns.scale(self.shared(x))
 
     def residual(self, x: Floats) -> Floats:
-        return np.concatenate([part.residual(*view) for part, view in zip(self.parts, self.views(x), strict=True)])
+        rows = [part.residual(*view) for part, view in zip(self.parts, self.views(x), strict=True)]
+        if self._priors:
+            rows.append(self.blocks[-1].weights * [prior.residual(self.shared(x)[i])[0] for i, prior in self._priors])
+        return np.concatenate(rows)
 
     def jacobian(self, x: Floats, damping: float = 0.0) -> Jacobian:
         """In 32-bit floats, at twice the speed, where the damping would drown their rounding."""
@@ -115,6 +140,8 @@ class Objective:
             shared[row : row + len(dense), self._columns[index]] = dense
             pieces += [Piece(int(p.patch + self._first_patch[index]), p.rows + row, p.matrix) for p in own]
             row += len(dense)
+        for own_row, (column, prior) in enumerate(self._priors, row):
+            shared[own_row, column] = self.blocks[-1].weights[0] * prior.residual(self.shared(x)[column])[1]
         if self._overlaps is None:
             self._overlaps = find_overlaps([piece.rows for piece in pieces])
         kind = Jacobian

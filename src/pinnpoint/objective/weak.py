@@ -14,7 +14,7 @@ from pinnpoint.numerics import Floats, differences, stack
 from pinnpoint.objective.gridded import NoiseEffect, Rows
 from pinnpoint.objective.objective import Block
 from pinnpoint.objective.unknowns import Unknowns
-from pinnpoint.survey.grids import Grid, denoised, white_noise
+from pinnpoint.survey.grids import Grid, denoised, varying_noise, white_noise
 
 REACH = 2.0  # half a test function's width, in lengths of the data
 LEAST_REACH = 8  # and in steps; a narrower one is not summed accurately
@@ -62,8 +62,17 @@ class WeakForm:
         lengths = unknowns.scales.lengths[0] / grid.steps
         self.noise = np.array([white_noise(field) for field in grid.values])
         smooth, errors = zip(*map(denoised, grid.values, self.noise, [lengths] * len(self.noise)), strict=True)
+        self.growths, levels = zip(*map(varying_noise, grid.values, smooth, self.noise), strict=True)
+        if any(self.growths):
+            self.noise = np.array(levels)
+            smooth, errors = zip(*map(denoised, grid.values, self.noise, [lengths] * len(self.noise)), strict=True)
         self.smooth = np.stack(smooth)
         self.errors = np.array(errors)
+        # Of each state, at each node.
+        self._deviations = [
+            level * growth(field).ravel() if growth else np.broadcast_to(level, field.size)
+            for growth, level, field in zip(self.growths, self.noise, self.smooth, strict=True)
+        ]
         self.count = prod(map(len, self.tests.axes))
         self.weights = [self.count**-0.5 / unknowns.scales.variation(e) for e in self._model.equations]
         size = grid.values[0].size
@@ -97,7 +106,8 @@ class WeakForm:
         # Noise shifts the mean of a curved term: that of (u + e)³ is u³ + 3u var(e). The shift is taken out again.
         for index, state in enumerate(map(symbol, self._model.states)):
             if inner.has(state) and inner != state and self.noise[index] > 1e-5 * states[index, self._subsample].std():
-                step = self.noise[index] * np.eye(len(states))[:, index, None]
+                own = self._deviations[index] if self.growths[index] else self.noise[index]
+                step = own * np.eye(len(states))[:, index, None]
                 values = values + plain - (function(states + step) + function(states - step)) / 2
         return self.tests.average(axes, values.reshape(self.grid.values.shape[1:]))
 
@@ -106,7 +116,7 @@ class WeakForm:
         function = self._function(inner, constants, self._subsample)
         noisy, smooth = (v.reshape(len(v), -1)[:, self._subsample] for v in (self.grid.values, self.smooth))
         states = smooth + (noisy - smooth) / 2**0.5  # at which sensitivities give the variance right to second order
-        steps = np.diag(self.noise)[..., None] / 2
+        steps = np.eye(len(states))[..., None] * [own[self._subsample] / 2 for own in self._deviations]
         return np.array([function(states + step) - function(states - step) for step in steps])
 
     def _function(

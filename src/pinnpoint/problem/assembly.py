@@ -13,6 +13,7 @@ from pinnpoint.model.formula_text import read_formula
 from pinnpoint.model.grammar import Line, parse_all
 from pinnpoint.model.model import Model, Parameter
 from pinnpoint.model.names import AXES, classify, mentioned
+from pinnpoint.model.priors import Prior
 from pinnpoint.model.reading import read_model
 from pinnpoint.numerics import Ints
 from pinnpoint.problem.columns import Columns, lookalikes, match_columns
@@ -102,8 +103,7 @@ def model_of(spec: Spec, equations: list[Line], conditions: list[Line], offered:
                 hint = suggest(axis, names.coordinates, "coordinates")
                 raise InputError(f"{table} lists '{axis}', which is no coordinate of the model. {hint}")
     declared = {
-        name: Parameter(name, value.min, value.max, value.guess, value.each) if isinstance(value, Bounds) else value
-        for name, value in spec.parameters.items()
+        name: _parameter(name, value) if isinstance(value, Bounds) else value for name, value in spec.parameters.items()
     }
     inside = parse_all(listed(spec.inside), "inside", are_inequalities=True)
     model = read_model(names, conditions, declared, spec.functions, columns, inside)
@@ -111,6 +111,17 @@ def model_of(spec: Spec, equations: list[Line], conditions: list[Line], offered:
         for number, text in enumerate(search.terms, 1):
             read_formula(text, f"functions.{name}, term {number}", model.functions[name].names)
     return model
+
+
+def _parameter(name: str, entry: Bounds) -> Parameter:
+    if entry.prior is None:
+        return Parameter(name, entry.min, entry.max, entry.guess, entry.each)
+    prior = Prior.read(name, entry.prior)
+    lower = max(entry.min, 0.0) if prior.is_logarithmic else entry.min
+    if not lower < entry.max:
+        raise InputError(f"parameters.{name}: a log-normal prior is for a positive constant, but max is {entry.max:g}.")
+    guess = float(np.clip(prior.centre if entry.guess is None else entry.guess, lower, entry.max))
+    return Parameter(name, lower, entry.max, guess, entry.each, prior=prior)
 
 
 def _ignored_axes(unused: Sequence[str], problem: Problem) -> list[str]:
@@ -147,15 +158,10 @@ def _problem(
     model = with_profiles(model)
     if model.is_ode:
         model = with_initial_values(model, experiments)
-    if not model.parameters and not model.functions:
-        raise InputError(
-            "Nothing is unknown in this model, so there is nothing to fit."
-            + (f" These names are columns of the data, so known: {', '.join(columns.inputs)}." * bool(columns.inputs))
-        )
     return Problem(
         model,
         experiments,
-        noise=spec.noise_model,
+        noise=columns.noise,
         training=spec.training,
         searches=spec.functions,
         lines=tuple(lines),

@@ -4,11 +4,14 @@ import re
 import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from itertools import permutations
 
-from pinnpoint.data.selection import Source
+from pinnpoint.data.selection import Source, tidy
 from pinnpoint.errors import InputError, suggest
 from pinnpoint.model.model import Model
+from pinnpoint.noise import NOISE_MODELS
+from pinnpoint.noise.contract import NoiseModel
 from pinnpoint.problem.spec import Data, listed
 
 
@@ -18,6 +21,8 @@ class Columns:
     measured: dict[str, list[str]]  # replicates have several
     inputs: dict[str, str]
     deviations: dict[str, str]
+    levels: dict[str, float]  # known standard deviations that need no column
+    noise: dict[str, NoiseModel]
 
     @property
     def values(self) -> list[str]:
@@ -56,19 +61,51 @@ def match_columns(model: Model, source: Source, data: Data, declared: Collection
                 f"{source.label} has no column for the coordinate {axis}. {offer} Name it with "
                 f'columns = {{ {axis} = "..." }} under [data] or, if {axis} is a constant, list it under [parameters].'
             )
-    known = data.noise if isinstance(data.noise, dict) else {}
-    stray = [name for name in known if name not in measured]
-    if stray:
-        raise InputError(f"data.noise lists '{stray[0]}', which is not measured. {suggest(stray[0], measured)}")
+    deviations, levels, noise = _noise(data, source, measured, {c for own in found.values() for c in own})
     columns = Columns(
         coordinates={axis: found[axis][0] for axis in model.coordinates if axis in found},
         measured=measured,
         inputs={name: found[name][0] for name in model.inputs},
-        deviations={name: source.resolve(key) for name, key in known.items()},
+        deviations=deviations,
+        levels=levels,
+        noise=noise,
     )
     groups = {key: [source.resolve(name) for name in listed(getattr(data, key))] for key in ("each", "experiments")}
     _check_roles(columns, groups)
     return columns
+
+
+def _noise(
+    data: Data, source: Source, measured: Collection[str], taken: Collection[str]
+) -> tuple[dict[str, str], dict[str, float], dict[str, NoiseModel]]:
+    """The columns of standard deviations, the known levels, and a model for every quantity.
+
+    A whole number is a column's position if that column has no other use, and otherwise a level.
+    """
+    if isinstance(data.noise, str):
+        return {}, {}, dict.fromkeys(measured, NOISE_MODELS[data.noise])
+    given = data.noise if isinstance(data.noise, dict) else dict.fromkeys(measured, data.noise)
+    deviations = {}
+    levels = {}
+    models = dict.fromkeys(measured, NOISE_MODELS["auto"])
+    for name, value in given.items():
+        if name not in measured:
+            raise InputError(f"data.noise lists '{name}', which is not measured. {suggest(name, measured)}")
+        models[name] = NOISE_MODELS["separate"]
+        is_position = isinstance(value, int) and value <= len(source.names) and source.resolve(value) not in taken
+        if not isinstance(value, str) and not is_position:
+            levels[name] = float(value)
+        elif not isinstance(value, str):
+            deviations[name] = source.resolve(int(value))
+        elif tidy(value) in source.names:
+            deviations[name] = source.resolve(value)
+        elif value in NOISE_MODELS:
+            models[name] = NOISE_MODELS[value]
+        elif get_close_matches(value.lower(), NOISE_MODELS, cutoff=0.75):
+            raise InputError(f"data.noise.{name}: '{value}' is no column or model. {suggest(value, NOISE_MODELS)}")
+        else:
+            deviations[name] = source.resolve(value)
+    return deviations, levels, models
 
 
 def spelled_like(name: str, columns: Sequence[str]) -> str | None:

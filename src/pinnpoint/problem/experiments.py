@@ -1,6 +1,8 @@
 """From rows of data to an experiment: its series, its domain and its known inputs."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,7 @@ from pinnpoint.data.observations import Profile, Series
 from pinnpoint.data.selection import Ranges, Selection
 from pinnpoint.errors import InputError
 from pinnpoint.model.model import Condition, Model
-from pinnpoint.numerics import Floats, Ints
+from pinnpoint.numerics import Floats, Ints, Mask
 from pinnpoint.problem.columns import Columns
 from pinnpoint.problem.conditions import check_conditions
 from pinnpoint.problem.geometry import carve
@@ -42,6 +44,10 @@ def read_experiment(
     if outside:
         warnings.append(f"{outside} observations lie outside [domain] and were left out.")
 
+    for column in (*columns.inputs.values(), *columns.deviations.values()):
+        if column in table.censoring and table.censoring[column][rows].any():
+            place = _where(table, rows[table.censoring[column][rows] != 0])
+            raise InputError(f"The column '{column}' holds < or > {place}. Only a measurement can be censored.")
     at = [coordinates.get(axis, np.zeros(len(rows))) for axis in model.coordinates]
     profiles = {n: _input(n, np.column_stack(at), table.values[column][rows]) for n, column in columns.inputs.items()}
     for condition in model.conditions:
@@ -59,6 +65,16 @@ def read_experiment(
     check_conditions(model, experiment)
     unread = table.unread * len(rows) // len(table.values[columns.values[0]])
     return experiment, given + unread * sum(map(len, columns.measured.values())), warnings
+
+
+def with_series(model: Model, experiment: Experiment, series: Sequence[Series]) -> Experiment:
+    """The experiment with other observations, from which its conditions then take their `data`."""
+    profiles = dict(experiment.profiles)
+    for condition in model.conditions:
+        if condition.measured:
+            with suppress(InputError):  # none are left at that place
+                profiles[condition.profile] = _measured_profile(model, condition, list(series), experiment.domain)
+    return replace(experiment, series=tuple(series), profiles=profiles)
 
 
 def _tile(model: Model, spec: Spec, columns: Columns, tile: Selection, label: Label) -> tuple[Series, ...]:
@@ -81,19 +97,28 @@ def _series(
     # Each coordinate is contiguous, which makes tests across a million rows several times faster.
     points = np.stack([np.full(len(rows), place[a]) if a in place else at[a] for a in model.coordinates]).T
     values = _joined([_taken(table.values[column], rows) for column in replicates])
+    censoring = None
+    if any(column in table.censoring for column in replicates):
+        none = np.zeros(len(table.values[replicates[0]]), np.int8)
+        censoring = _joined([table.censoring.get(column, none)[rows] for column in replicates])
+    numbers = np.repeat(np.arange(len(replicates)), len(rows)) if len(replicates) > 1 else None
     rows = _joined([rows] * len(replicates))
     points = _joined([points] * len(replicates))
     present = ~np.isnan(values)
     stated = _box(model, spec.domain)
     used = present & ((stated.low <= points) & (points <= stated.high)).all(axis=1)
-    noise = spec.noise_model
+    noise = columns.noise[name]
     bad = used & noise.refuses(values)
     if bad.any():
         raise InputError(f'noise = "{noise.name}" {noise.needs.format(name=name)} {_where(table, rows[bad])}.')
-    deviations = table.values[columns.deviations[name]][rows] if name in columns.deviations else None
-    if deviations is not None and (bad := used & ~(deviations > 0)).any():
-        raise InputError(f"The standard deviation of {name} is missing, zero or less {_where(table, rows[bad])}.")
-    return Series(name, points, values, deviations).take(present)
+    deviations = np.full(len(rows), columns.levels[name]) if name in columns.levels else None
+    if name in columns.deviations:
+        deviations = table.values[columns.deviations[name]][rows]
+        bad = used & ~(deviations > 0)
+        if bad.any():
+            raise InputError(f"The standard deviation of {name} is missing, zero or less {_where(table, rows[bad])}.")
+    lines = None if table.lines is None else table.lines[rows]
+    return Series(name, points, values, deviations, censoring, numbers, lines=lines).take(present)
 
 
 def _taken(column: Floats, rows: Ints) -> Floats:
@@ -112,7 +137,32 @@ def _sorted(series: Series) -> Series:
     rising = np.False_
     for column in series.points.T[::-1]:
         rising = (column[1:] > column[:-1]) | ((column[1:] == column[:-1]) & rising)
-    return series if rising.all() else series.take(np.lexsort([series.values, *series.points.T[::-1]]))
+    if rising.all():
+        return series
+    order = np.lexsort(series.points.T[::-1])
+    is_new = np.append(True, np.diff(series.points[order], axis=0).any(axis=1))
+    if is_new.all():
+        return series.take(order)
+    series = replace(series, replicates=_replicates(series, order, is_new))
+    return series.take(np.lexsort([series.values, *series.points.T[::-1]]))
+
+
+def _replicates(series: Series, order: Ints, is_new: Mask) -> Ints | None:
+    """Each pass over the points is a replicate. Failing that, the k-th row at a point belongs to the k-th."""
+    position = np.arange(len(order))
+    turns = np.empty_like(position)
+    turns[order] = position - np.maximum.accumulate(position * is_new)
+    if series.replicates is not None:
+        pairs = np.column_stack([series.points, series.replicates])
+        if len(np.unique(pairs, axis=0)) == len(series):
+            return series.replicates
+    passes = np.append(0, np.cumsum(np.diff(series.points[:, 0]) < 0))
+    if series.points.shape[1] == 1 and passes[-1] == turns.max() and np.diff(passes[order])[~is_new[1:]].all():
+        return passes
+    # Rows that were sorted by their values would make the largest at each point look like one replicate.
+    rises = np.diff(series.values[order])[~is_new[1:]]
+    is_ranked = (rises.min() >= 0 or rises.max() <= 0) and np.diff(turns).min() < 0
+    return None if is_ranked else turns
 
 
 def _where(table: Selection, rows: Ints) -> str:

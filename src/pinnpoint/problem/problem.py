@@ -1,6 +1,7 @@
 """The checked problem."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -12,7 +13,6 @@ from pinnpoint.data.observations import Profile, Series
 from pinnpoint.model.calculus import orders_of, partials, unpack
 from pinnpoint.model.grammar import Line
 from pinnpoint.model.model import Condition, Model, Parameter
-from pinnpoint.noise import NOISE_MODELS
 from pinnpoint.noise.contract import NoiseModel
 from pinnpoint.numerics import Floats
 from pinnpoint.problem.geometry import Located, boundary, locate
@@ -69,7 +69,7 @@ class Experiment:
 class Problem:
     model: Model
     experiments: tuple[Experiment, ...]
-    noise: NoiseModel = NOISE_MODELS["separate"]  # a series may also carry known deviations
+    noise: Mapping[str, NoiseModel] = field(default_factory=dict)  # by quantity. A series may carry known deviations
     training: Training = Training()  # noqa: RUF009 (frozen)
     searches: dict[str, Search] = field(default_factory=dict)
     lines: tuple[Line, ...] = ()  # the equations as typed

@@ -13,7 +13,6 @@ from msgspec import Meta
 
 from pinnpoint.errors import InputError, suggest
 from pinnpoint.noise import NOISE_MODELS
-from pinnpoint.noise.contract import NoiseModel
 from pinnpoint.problem.settings import Search, Section, Training, check_choice, check_search, check_training
 
 _KINDS = {
@@ -34,6 +33,7 @@ class Bounds(Section, frozen=True):
     max: float = math.inf
     guess: float | None = None
     each: bool = False
+    prior: str | None = None
 
 
 class Data(Section, frozen=True):
@@ -41,7 +41,7 @@ class Data(Section, frozen=True):
     sheet: Column | None = None  # of a workbook, by name or position
     columns: dict[str, Column | Annotated[list[Column], Meta(min_length=1)]] = {}
     where: dict[str, Any] = {}
-    noise: str | dict[str, Column] = "separate"
+    noise: str | float | dict[str, str | int | float] = "auto"
     each: Column | list[Column] = []
     experiments: Column | list[Column] = []
     axes: list[str] | None = None
@@ -56,10 +56,6 @@ class Spec(Section, frozen=True):
     inside: str | list[str] = []  # a problem file has it under [domain]
     training: Training = Training()
     functions: dict[str, Search] = {}
-
-    @property
-    def noise_model(self) -> NoiseModel:
-        return NOISE_MODELS[self.data.noise if isinstance(self.data.noise, str) else "separate"]
 
 
 def listed(value: Any) -> list[Any]:
@@ -95,6 +91,9 @@ def check(keys: Mapping[str, Any]) -> Spec:
     check_training(spec.training)
     if isinstance(spec.data.noise, str):
         check_choice("data.noise", spec.data.noise, tuple(NOISE_MODELS))
+    for level in spec.data.noise.values() if isinstance(spec.data.noise, dict) else [spec.data.noise]:
+        if not isinstance(level, str) and not 0 < level < 1e300:
+            raise InputError("data.noise: a known standard deviation must be a finite number above 0.")
     for axis, (low, high) in spec.domain.items():
         if not (math.isfinite(high - low) and low < high):
             raise InputError(f"domain.{axis} = [{low:g}, {high:g}] must be two finite numbers, the lower first.")

@@ -19,6 +19,8 @@ class Trait(Enum):
     HIDDEN = "states that are not measured, or measurements of other quantities"
     STATED_NOISE = "stated standard deviations"
     TRANSFORMED_NOISE = "noise that is not additive"
+    CENSORED = "censored values"
+    PRIORS = "priors"
     UNKNOWN_CONDITIONS = "unknowns in the conditions"
     PER_PATCH = "a function for each subdomain"
 
@@ -36,7 +38,9 @@ def traits_of(problem: Problem) -> list[Trait]:
         Trait.CARVED: model.inside is not None,
         Trait.HIDDEN: bool(series) and set(problem.measured) != set(model.states),
         Trait.STATED_NOISE: any(own.deviations is not None for own in series),
-        Trait.TRANSFORMED_NOISE: not problem.noise.is_additive,
+        Trait.TRANSFORMED_NOISE: not all(noise.is_additive for noise in problem.noise.values()),
+        Trait.CENSORED: any(own.censoring is not None for own in series),
+        Trait.PRIORS: any(parameter.prior for parameter in model.parameters),
         Trait.UNKNOWN_CONDITIONS: any(c.expression.has(*model.constants, Call) for c in model.conditions),
         Trait.PER_PATCH: any(search.per_patch for search in problem.searches.values()),
     }

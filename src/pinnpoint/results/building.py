@@ -1,7 +1,7 @@
 """From a judged fit to what the user gets. Nothing is computed here."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import sympy as sp
@@ -9,12 +9,14 @@ import sympy as sp
 from pinnpoint.formulas.formula import Discovery, write_out
 from pinnpoint.inference.check import ACCURATE, FINISHED, Check, status_of
 from pinnpoint.inference.checks.balance import BALANCE
+from pinnpoint.inference.diagnosis.account import Account
 from pinnpoint.inference.estimate import Estimate
 from pinnpoint.inference.findings import Findings, Value
 from pinnpoint.inference.fit import Fit
+from pinnpoint.inference.scoring import Score
 from pinnpoint.model.calculus import Call, symbol
 from pinnpoint.model.model import Model
-from pinnpoint.numerics import known
+from pinnpoint.numerics import known, rms
 from pinnpoint.problem.problem import Problem
 from pinnpoint.results.equations import fill_in
 from pinnpoint.results.plain import Alternative, Entry, Function
@@ -25,7 +27,7 @@ from pinnpoint.results.solution import Solution
 DIGITS = 8
 TOO_CLOSE = 3.0  # a difference of scores that the data cannot tell apart
 CURVE_POINTS = 41
-TOO_NARROW = "The intervals assume right equations and independent noise, so they may be too narrow."
+TOO_NARROW = "The intervals assume right equations, so they may be too narrow."
 
 Terms = Mapping[str, list[sp.Expr]]  # of each function that has a formula
 
@@ -39,6 +41,8 @@ class Conclusion:
     fit: Fit | None = None  # None where no solution was found
     findings: Findings | None = None
     discovery: Discovery | None = None
+    accounts: Mapping[str, Account] = field(default_factory=dict)
+    score: Score = Score()  # noqa: RUF009 (frozen)
 
     @property
     def attempts(self) -> list[Entry]:
@@ -82,7 +86,7 @@ def as_result(conclusion: Conclusion) -> Result:
     discovery = conclusion.discovery
     checks = conclusion.checks
     status = status_of(checks)
-    message = _reasons(checks) or _praise(checks)
+    message = _reasons(checks) or _praise(checks, bool(model.parameters or model.functions))
     result = Result(status, message, conclusion.method, checks=_listed(checks), attempts=conclusion.attempts)
     if fit is None or fit.estimate is None or findings is None:
         return replace(result, warnings=[message])
@@ -97,14 +101,23 @@ def as_result(conclusion: Conclusion) -> Result:
             if (own if len(experiments) > 1 else None) == owner
         }
 
+    def derived_of(owner: int | None) -> dict[str, Value]:
+        return {name: value for (name, own), value in findings.derived.items() if own == owner}
+
     terms = discovery.ranking[0][1].spelled(model)[0] if discovery and not found.unknowns.networks else {}
     ranges = discovery.ranges if discovery else {}
-    predictors = [_predictor(fit, found, index, model, terms, ranges) for index in range(len(experiments))]
+    accounts = conclusion.accounts
+    marked = [account.marked() for account in accounts.values()]
+    predictors = [
+        replace(_predictor(fit, found, i, model, terms, ranges), series=[own[i] for own in marked if i in own])
+        for i in range(len(experiments))
+    ]
     shared = values_of(None)
     numbers = model.fixed | {name: value.value for name, value in shared.items() if value.value is not None}
     functions = {}
     formulas = {name: (model.functions[name], parts) for name, parts in terms.items()}
     warnings = [check.detail for check in checks if check.outcome == "failed"]
+    warnings += [text for account in accounts.values() for text in account.warnings(problem)]
     warnings += [*fit.remarks, *findings.remarks]
     if discovery:
         functions = {name: _function(name, model, discovery, terms, shared, predictors[0]) for name in model.functions}
@@ -113,27 +126,34 @@ def as_result(conclusion: Conclusion) -> Result:
         warnings += [*(_formula_warnings(functions) if discovery.ranking else ()), *discovery.warnings]
     if not _is_finished(checks):
         warnings = [message]  # the rest would blame the equations or the data for an unfinished fit
+    used = sum(misfit.count for misfit in found.misfits.values())
+    left_out = sum(account.left_out for account in accounts.values())
     result = replace(
         result,
         equations=[fill_in(line, numbers, formulas) for line in problem.lines],
-        parameters={n: v for n, v in shared.items() if not any(n in f.constants for f in functions.values())},
+        parameters={n: v for n, v in shared.items() if not any(n in f.constants for f in functions.values())}
+        | derived_of(None),
         functions=functions,
         rss=sum(misfit.rss for misfit in found.misfits.values()),
-        noise={name: known(level) if found.degrees_of_freedom >= 0.5 else None for name, level in found.levels.items()},
-        observations={"given": problem.given, "used": sum(misfit.count for misfit in found.misfits.values())},
+        noise=_noise_sizes(found),
+        noise_model={name: account.description for name, account in accounts.items()},
+        outliers=[Entry(outlier) for account in accounts.values() for outlier in account.outliers(problem)],
+        **conclusion.score._asdict(),
+        observations={"given": problem.given, "used": min(used, problem.given - left_out)},
         warnings=[*warnings, *problem.warnings],
         correlations=_correlations(found, found.unknowns.names),
         combinations=findings.combinations,
         other_optima=findings.rivals,
         training=fit.training or None,
         _history=fit.history,
+        _profiles={name: trace for name, trace in findings.profiles.items() if len(trace) > 1},
         _optimum=(found.objective, found.end.x),
     )
     if len(experiments) == 1:
         return replace(result, _predictor=predictors[0])
     member = Result(status, message, fit.method, checks=result.checks)
     groups = [
-        replace(member, parameters=values_of(i), group=e.label, _predictor=predictors[i])
+        replace(member, parameters=values_of(i) | derived_of(i), group=e.label, _predictor=predictors[i])
         for i, e in enumerate(experiments)
     ]
     return replace(result, groups=groups)
@@ -159,10 +179,26 @@ def _reasons(checks: Sequence[Check]) -> str:
     return " ".join([*details, TOO_NARROW] if status == "approximate" else details)
 
 
-def _praise(checks: Sequence[Check]) -> str:
-    if any(check.outcome == "passed" for check in checks if check.consequence == "approximate"):
+def _praise(checks: Sequence[Check], has_unknowns: bool) -> str:
+    is_tested = any(check.outcome == "passed" for check in checks if check.consequence == "approximate")
+    if not has_unknowns:
+        verdict = "The equations explain the data." if is_tested else "The data are too few to test the equations."
+        return f"{verdict} Nothing was unknown, so the data were only scored."
+    if is_tested:
         return "The equations explain the data, and the data determine the unknowns."
     return "The data determine the unknowns, but are too few to test the equations."
+
+
+def _noise_sizes(found: Estimate) -> dict[str, float | None]:
+    """For counts, the root mean square of the standard deviations that their law gives."""
+    sizes = {name: known(level) if found.degrees_of_freedom >= 0.5 else None for name, level in found.levels.items()}
+    for name, noise in found.unknowns.problem.noise.items():
+        pairs = zip(found.objective.data, found.fitted, strict=False)
+        fitted = [values for (block, _), values in pairs if block.name == name and not noise.has_level]
+        if fitted:
+            means = np.maximum(np.concatenate(fitted), 1e-6)
+            sizes[name] = rms(1 / noise.miss(means, means).information)
+    return sizes
 
 
 def _correlations(found: Estimate, names: Sequence[str]) -> dict[str, dict[str, float | None]]:
@@ -188,6 +224,7 @@ def _predictor(fit: Fit, found: Estimate, index: int, model: Model, terms: Terms
         found.unknowns,
         index,
         ranges,
+        found.levels,
     )
 
 

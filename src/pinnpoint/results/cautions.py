@@ -9,14 +9,14 @@ from numpy.typing import ArrayLike
 from pinnpoint.errors import PredictionWarning
 from pinnpoint.model.calculus import Call, symbol
 from pinnpoint.numerics import Floats
-from pinnpoint.results.prediction import Predictor, as_points
+from pinnpoint.results.prediction import Band, Predictor, as_points
 
 MARGIN = 0.05  # of a function's range: as far as its end may be blurred by noise
 ON_THE_WAY = 200  # times at which an ODE's arguments are looked at
 
 
 def predict_with_cautions(
-    predictor: Predictor, coordinates: Mapping[str, ArrayLike], band: bool, start: float | None = None
+    predictor: Predictor, coordinates: Mapping[str, ArrayLike], band: Band, start: float | None = None
 ) -> dict[str, Floats]:
     """`start` is that of a simulation."""
     found = predictor.states(coordinates, band)

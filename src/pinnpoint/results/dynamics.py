@@ -18,7 +18,7 @@ from pinnpoint.objective.objective import StateFunction
 from pinnpoint.objective.pointwise import Pointwise
 from pinnpoint.objective.unknowns import Unknowns
 from pinnpoint.results.cautions import predict_with_cautions, why_missing
-from pinnpoint.results.prediction import Predictor, as_points
+from pinnpoint.results.prediction import Band, Predictor, as_points
 
 TOLERANCE = 1e-10
 
@@ -85,7 +85,7 @@ def simulate(
     initial: Mapping[str, float],
     parameters: Mapping[str, float],
     times: Mapping[str, ArrayLike],
-    band: bool,
+    band: Band,
 ) -> dict[str, Floats]:
     rhs = RightHandSide(predictor)
     points = as_points(times, predictor.model.coordinates)[0]

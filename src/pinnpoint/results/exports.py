@@ -72,19 +72,28 @@ def _observations(predictor: Predictor, most: int | None) -> Iterator[Cells]:
         if len(series):
             place = dict(zip(predictor.model.coordinates, series.points.T, strict=True))
             fit = predictor.states(place, band=False)[series.name]
-            columns = {"observed": series.values, "fit": fit, "residual": series.values - fit}
+            columns: dict[str, Any] = {"observed": series.values, "fit": fit, "residual": series.values - fit}
+            if any(own.censoring is not None for own in predictor.series):
+                sides = 0 if series.censoring is None else series.censoring
+                columns["censored"] = np.array(["", "above", "below"])[sides + np.zeros(len(series), int)]
+            if any(own.outliers is not None for own in predictor.series):
+                columns["outlier"] = series.is_outlier
             yield {"quantity": [series.name] * len(series), **{k: v.tolist() for k, v in (place | columns).items()}}
 
 
 def _stacked(parts: Sequence[tuple[Label, Cells]]) -> Cells:
     """The parts' rows in turn, after a column for each name in their labels."""
-    own = list(parts[0][1]) if parts else []
+    own = list(dict.fromkeys(name for _, part in parts for name in part))
     keys = dict.fromkeys(key for label, _ in parts for key in label)
     table = {
         f"{key} (group)" if key in own else key: [label.get(key) for label, part in parts for _ in part[own[0]]]
         for key in keys
     }
-    return table | {name: [cell for _, part in parts for cell in part[name]] for name in own}
+    blank = {"censored": "", "outlier": False}
+    return table | {
+        name: [cell for _, part in parts for cell in part.get(name) or [blank.get(name)] * len(part[own[0]])]
+        for name in own
+    }
 
 
 def thinned(series: Series, most: int) -> Series:

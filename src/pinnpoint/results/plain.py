@@ -16,12 +16,13 @@ from pinnpoint.results.prediction import Predictor
 
 # Left out of JSON when not set.
 _OPTIONAL = ("checks", "attempts", "group", "groups", "model", "seed", "problem", "versions", "interrupted")
+_OF_CHECKED = ("noise_model", "outliers", "log_likelihood", "aic", "bic")  # a result saved by 0.2.0 has none of these
 
 
-class Entry(dict[str, str]):
-    """A check or an attempt. Its keys are also its attributes."""
+class Entry(dict[str, Any]):
+    """A check, an attempt or an outlier. Its keys are also its attributes."""
 
-    def __getattr__(self, key: str) -> str:
+    def __getattr__(self, key: str) -> Any:
         if key not in self:
             raise AttributeError(key)
         return self[key]
@@ -70,6 +71,11 @@ class PlainResult:
     functions: dict[str, Function] = field(default_factory=dict)
     rss: float | None = None
     noise: dict[str, float | None] = field(default_factory=dict)
+    noise_model: dict[str, str] = field(default_factory=dict)
+    outliers: list[Entry] = field(default_factory=list)  # quantity, observed, fit, the coordinates, line and left_out
+    log_likelihood: float | None = None
+    aic: float | None = None
+    bic: float | None = None
     observations: dict[str, int] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     checks: list[Entry] = field(default_factory=list)  # name, outcome and detail. The status follows from them
@@ -87,6 +93,8 @@ class PlainResult:
     groups: Sequence[Self] = field(default_factory=list)
     _predictor: Predictor | None = field(default=None, repr=False, compare=False)
     _history: dict[str, list[float]] = field(default_factory=dict, repr=False, compare=False)
+    # For each constant, rows of a value and the rise of χ² there, over the rise that ends the interval.
+    _profiles: dict[str, Floats] = field(default_factory=dict, repr=False, compare=False)
     # The loss and where it was least. Only the process that fitted has them.
     _optimum: tuple[Objective, Floats] | None = field(default=None, repr=False, compare=False)
 
@@ -115,6 +123,7 @@ def _plain(value: Any) -> Any:
     if is_dataclass(value):
         pairs = {f.name: getattr(value, f.name) for f in fields(value) if not f.name.startswith("_")}
         is_absent = [name for name in _OPTIONAL if name in pairs and not pairs[name] and type(pairs[name]) is not int]
+        is_absent += _OF_CHECKED if "checks" in is_absent else ()
         return _plain({name: item for name, item in pairs.items() if name not in is_absent})
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}

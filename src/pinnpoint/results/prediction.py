@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import sympy as sp
@@ -22,6 +22,7 @@ from pinnpoint.objective.unknowns import Unknowns
 STEP = 1e-2  # of a standard error: small enough to be linear, large enough to stand above the integrator's error
 WEIGHT_STEP = 1e-4  # networks cancel large changes of their weights against each other, but only to first order
 
+Band = bool | Literal["prediction"]
 Ranges = Mapping[str, Floats]  # for each unknown function, the least and greatest of each argument in the data
 
 
@@ -51,6 +52,7 @@ class Predictor:
     unknowns: Unknowns
     index: int  # of the experiment
     ranges: Ranges = field(default_factory=dict)
+    levels: Mapping[str, float] = field(default_factory=dict)  # of each measured quantity's noise
 
     @cached_property
     def tangents(self) -> dict[str, FunctionNetwork]:
@@ -58,7 +60,8 @@ class Predictor:
         about = tuple(self.constants[len(self.model.constants) :].tolist())
         return {name: _Tangent(**vars(network), about=about) for name, network in self.unknowns.networks.items()}
 
-    def states(self, coordinates: Mapping[str, ArrayLike], band: bool) -> dict[str, Floats]:
+    def states(self, coordinates: Mapping[str, ArrayLike], band: Band) -> dict[str, Floats]:
+        check_band(band, "prediction")
         points, shape = as_points(coordinates, self.model.coordinates)
         inside = self.solution.region.contains(points)
         if not inside.all():
@@ -77,9 +80,32 @@ class Predictor:
             changes.append(
                 (self._quantities(self.solution.moved(step * weights, step * constants), points) - values) / step
             )
-        return self._table(list(self.model.quantities), values, changes if band else None, shape)
+        table = self._table(list(self.model.quantities), values, changes if band else None, shape)
+        for column, name in enumerate(self.model.quantities):
+            if isinstance(band, str) and name in self.levels:
+                errors = np.sqrt(sum((change[:, column] ** 2 for change in changes), np.zeros(len(points))))
+                with np.errstate(all="ignore"):
+                    low, high = self._measurement_band(name, points, values[:, column], errors)
+                table |= {f"{name}_low": low.reshape(shape), f"{name}_high": high.reshape(shape)}
+        return table
+
+    def deviations(self, name: str, points: Floats, fitted: Floats) -> Floats:
+        """Of new measurements, on the noise model's scale. Where they are stated, that of the nearest observation."""
+        series = next((own for own in self.series if own.name == name and own.deviations is not None), None)
+        if series and series.deviations is not None:
+            from scipy.spatial import cKDTree
+
+            size = np.ptp(series.points, axis=0) + 1e-100
+            return series.deviations[cKDTree(series.points / size).query(points / size)[1]]
+        structure = self.unknowns.problem.noise[name].structure
+        return self.levels[name] * np.hypot(structure.sizes(fitted, self.index), structure.loadings(fitted))
+
+    def _measurement_band(self, name: str, points: Floats, fitted: Floats, errors: Floats) -> tuple[Floats, Floats]:
+        noise = self.unknowns.problem.noise[name]
+        return noise.band(fitted, errors, self.deviations(name, points, fitted), self.quantile)
 
     def function(self, name: str, arguments: Mapping[str, ArrayLike], band: bool) -> dict[str, Floats]:
+        check_band(band)
         function, formula = self.formulas[name]
         points, shape = as_points(arguments, function.names)
         compiled = compile_expressions([formula], [function.variables, self.model.constants], "numpy", self.tangents)
@@ -105,11 +131,17 @@ class Predictor:
     ) -> dict[str, Floats]:
         columns = {"": values}
         if changes is not None:
-            reach = self.quantile * np.sqrt(sum(change**2 for change in changes))
+            reach = self.quantile * np.sqrt(sum((change**2 for change in changes), np.zeros_like(values)))
             columns |= {"_low": values - reach, "_high": values + reach}
         return {
             name + end: table[:, i].reshape(shape) for i, name in enumerate(names) for end, table in columns.items()
         }
+
+
+def check_band(band: object, *texts: str) -> None:
+    if isinstance(band, str) and band not in texts:
+        choices = "".join(f', "{text}" for a new measurement' for text in texts)
+        raise InputError(f"band takes True for the 95% confidence band{choices}, or False, but not {band!r}.")
 
 
 def as_points(given: Mapping[str, ArrayLike], names: Sequence[str]) -> tuple[Floats, tuple[int, ...]]:

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from pinnpoint.numerics import Floats
 from pinnpoint.results.cautions import predict_with_cautions
 from pinnpoint.results.plain import PlainResult
+from pinnpoint.results.prediction import Band
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -21,10 +22,11 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False)
 class Result(PlainResult):
-    def predict(self, *, band: bool = False, **coordinates: ArrayLike) -> dict[str, Floats]:
+    def predict(self, *, band: Band = False, **coordinates: ArrayLike) -> dict[str, Floats]:
         """The states and derived quantities at some points, whose coordinates broadcast against each other.
 
         With `band`, the ends of each quantity's 95% confidence band are added as `name_low` and `name_high`.
+        With `band="prediction"`, that of a measured quantity is the band for a new measurement.
         Where an integration cannot reach, the values are NaN, and a `PredictionWarning` says why.
         """
         return predict_with_cautions(self._solved(), coordinates, band)
@@ -34,7 +36,7 @@ class Result(PlainResult):
         initial: Mapping[str, float] | None = None,
         *,
         parameters: Mapping[str, float] | None = None,
-        band: bool = False,
+        band: Band = False,
         **times: ArrayLike,
     ) -> dict[str, Floats]:
         """Integrate the fitted ODEs from other values, which hold at the first of the times. Returns as `predict` does.

@@ -7,11 +7,13 @@ from typing import Any
 
 from pinnpoint.inference.check import STATUSES, Status
 from pinnpoint.inference.findings import Value
+from pinnpoint.noise.contract import NoiseModel
 from pinnpoint.problem.problem import describe_label
 from pinnpoint.problem.settings import NETWORKS
 from pinnpoint.results.plain import Entry, PlainResult
 
 WIDTH = 100
+PLAIN = NoiseModel.words
 
 
 def as_text(result: PlainResult) -> str:
@@ -25,7 +27,7 @@ def as_text(result: PlainResult) -> str:
         sections.append(f"  {name} is known for {covered}." + (f" Runners-up:{rivals}" if rivals else ""))
     if result.groups:
         sections.append(aligned(group_rows(result.groups)))
-    sections.append("\n".join(filter(None, [_wrapped(_facts(result)), describe_checks(result.checks)])))
+    sections.append("\n".join(filter(None, [_facts(result), describe_checks(result.checks)])))
     sections.append("\n".join(_wrapped(f"warning: {text}") for text in result.warnings if text not in result.message))
     return "\n\n".join(filter(None, sections))
 
@@ -114,8 +116,14 @@ def _facts(result: PlainResult) -> str:
         f"{result.observations['used']:,} of {result.observations['given']:,} observations",
         f"RSS {result.rss:.6g}",
     ]
-    facts += [f"noise of {name} {level:.2g}" for name, level in result.noise.items() if level is not None]
-    return "; ".join(facts)
+    for name, level in result.noise.items():
+        model = result.noise_model.get(name, PLAIN)
+        if level is not None:
+            facts.append(f"noise of {name} {level:.2g}" + ("" if model == PLAIN else f" ({model})"))
+    lines = [_wrapped("; ".join(facts))]
+    if result.log_likelihood is not None:
+        lines.append(f"log-likelihood {result.log_likelihood:.2f}; AIC {result.aic:.2f}; BIC {result.bic:.2f}")
+    return "\n".join(lines)
 
 
 def _brief(found: Value) -> str:

@@ -7,8 +7,10 @@ from math import comb, prod
 import numpy as np
 
 from pinnpoint.data.observations import Series
+from pinnpoint.noise.structure import Growth
 from pinnpoint.numerics import Floats
 
+UNEVEN = 1.25  # the noise where the signal is largest over that where it is least, from which it counts as varying
 DIFFERENCES = 6  # of so high an order, little is left of a resolved field
 
 
@@ -77,3 +79,33 @@ def denoised(field: Floats, noise: float, lengths: Floats) -> tuple[Floats, floa
     best = int(np.argmin((1 - gains) ** 2 @ power + 2 * noise**2 * gains @ counts))
     smooth = fft.idctn(spectrum / (1 + np.float32(strengths[best]) * waviness), norm="ortho")
     return mean + smooth.astype(float), noise * float(np.sqrt(gains[best] @ counts / field.size))
+
+
+def varying_noise(field: Floats, smooth: Floats, level: float) -> tuple[Growth | None, float]:
+    """How the noise grows with the signal, if it clearly does, and its root mean square.
+
+    The squares of high differences have the mean σ²(signal), so they are fitted by the gamma likelihood.
+    """
+    if level < 1e-3 * field.std():
+        return None, level
+    axis = int(np.argmin([roughness(field, axis) for axis in range(field.ndim)]))
+    lines, smoothed = (np.moveaxis(own, axis, -1).reshape(-1, field.shape[axis]) for own in (field, smooth))
+    chosen = np.random.default_rng(0).permutation(len(lines))[: 1 + 300_000 // field.shape[axis]]
+    squares = np.diff(lines[chosen], DIFFERENCES).ravel() ** 2 / comb(2 * DIFFERENCES, DIFFERENCES)
+    signal = np.abs(smoothed[chosen, DIFFERENCES // 2 : -DIFFERENCES // 2]).ravel()
+    some = slice(None, None, 1 + len(signal) // 20_000)
+    eighths = np.array_split(squares[some][np.argsort(signal[some])], 8)
+    if np.median(eighths[-1]) < UNEVEN**2 * np.median(eighths[0]) * (1 + 20 / len(eighths[0]) ** 0.5):
+        return None, level
+
+    def deviance(growth: Growth) -> float:
+        variances = growth(signal[some]) ** 2
+        return float(np.log(variances).mean() + np.log(_trimmed_mean(squares[some] / variances)))
+
+    candidates = (Growth.over(signal[some], power, floor) for power in (1, 0.5) for floor in np.geomspace(1e-3, 3, 22))
+    growth = min(candidates, key=deviance)
+    return growth, _trimmed_mean(squares / growth(signal) ** 2) ** 0.5
+
+
+def _trimmed_mean(squares: Floats) -> float:
+    return float(squares[squares <= 49 * np.median(squares)].mean())

@@ -1,6 +1,6 @@
 """The sizes by which everything is made of order one, all taken from the data."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -43,21 +43,26 @@ class Scales:
         return max(sizes, default=self.of(expression))
 
 
-def _surveys(problem: Problem, transform: Callable[[Floats], Floats]) -> tuple[dict[str, Survey], ...]:
-    return tuple(
-        {series.name: survey(replace(series, values=transform(series.values)), e.domain) for series in e.series}
-        for e in problem.experiments
-    )
+def _surveys(problem: Problem) -> tuple[dict[str, Survey], ...]:
+    return tuple({series.name: survey(series, e.domain) for series in e.series} for e in problem.experiments)
 
 
 def _levels(problem: Problem, surveys: tuple[dict[str, Survey], ...]) -> dict[str, Level]:
-    surveys = surveys if problem.noise.is_additive else _surveys(problem, problem.noise.stabilised)
+    found: dict[str, list[Survey]] = {name: [] for name in problem.measured}
+    for experiment, plain in zip(problem.experiments, surveys, strict=True):
+        for series in experiment.series:
+            noise = problem.noise[series.name]
+            own = plain[series.name]
+            if not noise.is_additive or series.censoring is not None:
+                exact = series if series.is_censored.all() else series.take(~series.is_censored)
+                own = survey(replace(exact, values=noise.stabilised(exact.values)), experiment.domain)
+                if exact is not series:
+                    own = replace(own, spread=max(own.spread, float(noise.stabilised(series.values).std())))
+            found[series.name].append(own)
     levels = {}
-    for name in problem.measured:
-        noise, spread, left = np.array(
-            [(s[name].noise, s[name].spread, s[name].degrees_of_freedom) for s in surveys if name in s]
-        ).T
-        levels[name] = Level(rms(noise), rms(spread), float(left.sum()))
+    for name, every in found.items():
+        sizes, spreads, left = np.array([(own.noise, own.spread, own.degrees_of_freedom) for own in every]).T
+        levels[name] = Level(rms(sizes), rms(spreads), float(left.sum()))
     return levels
 
 
@@ -65,7 +70,7 @@ def find_scales(problem: Problem, earlier: Scales | None = None) -> Scales:
     """`earlier` are those of another model for the same data."""
     model = problem.model
     experiments = problem.experiments
-    surveys = earlier.surveys if earlier else _surveys(problem, lambda values: values)
+    surveys = earlier.surveys if earlier else _surveys(problem)
     lengths = tuple(
         np.mean([found.lengths(experiment.domain) ** -2.0 for found in by_name.values()], axis=0) ** -0.5
         if by_name

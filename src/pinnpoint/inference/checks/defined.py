@@ -30,7 +30,7 @@ def check_defined(fit: Fit) -> Check:
                 points = np.vstack([points, mesh.nodes[:, None], domain.high])
             places.append((model.equations, points))
         for series in experiment.series:
-            expression = problem.noise.transform(model.quantities[series.name].expression)
+            expression = problem.noise[series.name].transform(model.quantities[series.name].expression)
             if _arguments((expression,)):
                 inside = series.points[domain.contains(series.points)]
                 places.append(((expression,), inside[:: 1 + len(inside) // SAMPLES]))

@@ -16,7 +16,7 @@ def check_follows_data(fit: Fit) -> Check | None:
     if fit.estimate is None:
         return None
     # As name, count, misfit, noise and spread. Without a solution, the method has its own stand-in for one.
-    rows = [(q.name, q.count, q.size, q.noise, q.spread) for q in quantities(fit)]
+    rows = [(q.name, q.count, q.size, max(q.noise, q.scatter), q.spread) for q in quantities(fit)]
     rows = rows or [
         (name, m.count, m.size, np.nan_to_num(m.noise), m.signal) for name, m in fit.estimate.misfits.items()
     ]
@@ -65,7 +65,10 @@ def _against_noise(quantity: Quantity, chance: float) -> tuple[float, bool] | No
         least = limits.ABOVE_STATED
     else:
         surveyed = quantity.fit.unknowns.scales.stabilised[quantity.name]
-        squares = quantity.count * (quantity.size / max(surveyed.noise, 1e-300)) ** 2
+        squares = sum(float(np.sum(part.standardised**2)) for part in quantity.parts) / max(surveyed.noise, 1e-150) ** 2
+        correlation = quantity.model.structure.correlation
+        if correlation:  # a smooth fit follows all of the noise but its steps
+            squares *= 1 - correlation.coefficient
         known = surveyed.degrees_of_freedom
         least = limits.WELL_ABOVE
     ratio = float(np.sqrt(squares / left))

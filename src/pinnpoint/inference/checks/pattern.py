@@ -16,7 +16,8 @@ from pinnpoint.inference import limits
 from pinnpoint.inference.check import Check, Test
 from pinnpoint.inference.checks.quantities import Quantity, orders, quantities
 from pinnpoint.inference.fit import Fit, Residuals
-from pinnpoint.numerics import Floats, Ints, rms
+from pinnpoint.numerics import Floats, Ints, cut, rms
+from pinnpoint.objective.weighting import pools
 
 PATTERN = Test("pattern", "approximate")
 SHORTEST = 3  # observations in a stretch; one or two may be outliers
@@ -77,19 +78,34 @@ def _tests(quantity: Quantity) -> Iterator[tuple[list[_Finding], _Stretch]]:
     for turn in range(max(map(len, all_orders))):
         rows = [own[min(turn, len(own) - 1)] for own in all_orders]
         scaled = [part.standardised[own] for part, own in zip(quantity.parts, rows, strict=True)]
-        if min(map(len, scaled)) >= OWN_LEVEL:
-            scaled = [values / (rms(values) or 1) for values in scaled]
+        levels = [rms(values) or 1 if min(map(len, scaled)) >= OWN_LEVEL else 1 for values in scaled]
+        scaled = [values / level for values, level in zip(scaled, levels, strict=True)]
         unit = quantity.size / (rms(np.concatenate(scaled)) or 1)
+        bases = [part.basis[own] for part, own in zip(quantity.parts, rows, strict=True)]
+        if quantity.count <= MOST_PROJECTED and bases[0].size and _is_uneven(quantity):
+            # The noisier series have pulled the fit off the quieter ones, which is no fault of the equations.
+            basis = orth(np.concatenate([own / level for own, level in zip(bases, levels, strict=True)]), 1e-6)
+            whole = np.concatenate(scaled)
+            scaled = cut(whole - basis @ (basis.T @ whole), map(len, rows))
+            bases = cut(basis, map(len, rows))
         power = np.concatenate([dct(values, norm="ortho") ** 2 for values in scaled])
         frequency = np.concatenate([np.arange(len(values)) / len(values) for values in scaled])
         left = np.ones(len(power))
         if quantity.count <= MOST_PROJECTED and quantity.parts[0].basis.size:
-            taken = (dct(part.basis[own], axis=0, norm="ortho") for part, own in zip(quantity.parts, rows, strict=True))
+            taken = (dct(basis, axis=0, norm="ortho") for basis in bases)
             left -= np.concatenate([np.sum(own**2, axis=1) for own in taken])
         unevenness = _unevenness(scaled)
         stretch, local = _worst_stretch(quantity.parts, rows, scaled)
         findings = [_slow_cosines(power, left, frequency, unevenness), _one_cosine(power, left)]
         yield [*(finding._replace(size=unit * finding.size) for finding in findings), local], stretch
+
+
+def _is_uneven(quantity: Quantity) -> bool:
+    """Whether series that were fitted with one level of noise have very different ones."""
+    [pool] = (pool for pool in pools(quantity.fit.unknowns.problem) if quantity.name in pool)
+    pooled = (part for part in quantity.fit.residuals if part.series.name in pool and len(part.values) >= OWN_LEVEL)
+    levels = [rms(np.diff(part.standardised)) for part in pooled]
+    return max(levels, default=0) > limits.WELL_ABOVE * min(levels, default=0)
 
 
 def _unevenness(series: list[Floats]) -> float:
@@ -118,8 +134,8 @@ def _along_the_fit(quantity: Quantity) -> _Finding:
     """Ramsey's test, by polynomials in the fitted value. It sees a miss in the few rows in which the fit moves most."""
     parts = quantity.parts
     step = 1 + quantity.count // MOST_PROJECTED
-    stabilised = quantity.fit.unknowns.problem.noise.stabilised
-    fitted = np.concatenate([stabilised(part.series.values) + part.values for part in parts])[::step]
+    floors = (np.maximum(part.fitted, quantity.model.floor(part.series.values)) for part in parts)
+    fitted = quantity.model.stabilised(np.concatenate(list(floors))[::step])
     scaled = np.concatenate([part.standardised for part in parts])[::step]
     weights = np.concatenate([part.weights for part in parts])
     taken = (

@@ -7,7 +7,8 @@ import numpy as np
 
 from pinnpoint.inference import limits
 from pinnpoint.inference.fit import Fit, Residuals
-from pinnpoint.numerics import Floats, rms
+from pinnpoint.noise.contract import NoiseModel
+from pinnpoint.numerics import Floats, last_digit, rms
 from pinnpoint.problem.problem import describe_label
 
 
@@ -29,19 +30,31 @@ class Quantity:
     def size(self) -> float:
         return rms(np.concatenate([part.values for part in self.parts]))
 
-    @property
+    @cached_property
     def spread(self) -> float:
-        return self.fit.unknowns.scales.stabilised[self.name].spread
+        """Where no experiment has an unknown of its own, the differences between them are signal too."""
+        within = self.fit.unknowns.scales.stabilised[self.name].spread
+        if len(self.parts) == 1 or any(owner is not None for _, owner in self.fit.unknowns.entries):
+            return within
+        return float(
+            np.hypot(within, np.std([self.model.stabilised(part.series.values).mean() for part in self.parts]))
+        )
 
     @property
     def has_stated_noise(self) -> bool:
-        return all(part.series.deviations is not None for part in self.parts)
+        return not self.model.has_level or all(part.series.deviations is not None for part in self.parts)
+
+    @property
+    def model(self) -> NoiseModel:
+        return self.fit.unknowns.problem.noise[self.name]
 
     @cached_property
     def noise(self) -> float:
-        """Both a smooth fit of the data and the differences of the residuals can only overstate it."""
-        if self.has_stated_noise:
-            return rms(np.concatenate([part.series.deviations for part in self.parts]))
+        return rms(np.concatenate([1 / part.weights for part in self.parts])) if self.has_stated_noise else self.scatter
+
+    @cached_property
+    def scatter(self) -> float:
+        """The noise that the data show. A smooth fit and the differences of the residuals can only overstate it."""
         found = self.fit.unknowns.scales.stabilised[self.name].noise
         steps = np.concatenate([np.diff(part.values[order]) for part in self.parts for order in orders(part)[-1:]])
         return min(found, rms(steps) / 2**0.5) if len(steps) >= limits.FEW else found
@@ -53,7 +66,7 @@ class Quantity:
     @cached_property
     def _resolution(self) -> float:
         values = np.concatenate([part.series.values for part in self.parts])
-        rounded = _last_digit(values) * rms(self.fit.unknowns.problem.noise.derivative(values))
+        rounded = last_digit(values) * rms(self.model.derivative(values)) if self.model.has_level else 0.0
         return max(limits.RESOLUTION * self.spread, 0.6 * rounded)
 
     def figures(self) -> str:
@@ -98,13 +111,3 @@ def describe_region(low: Floats, high: Floats, coordinates: tuple[str, ...]) -> 
         return f"{axis} = {float(f'{first:.{digits}g}'):.12g} to {float(f'{last:.{digits}g}'):.12g}"
 
     return ", ".join(map(spelled, coordinates, low.tolist(), high.tolist()))
-
-
-def _last_digit(values: Floats) -> float:
-    """The step of the lattice on which the values lie, or zero."""
-    levels = np.unique(values[:: 1 + len(values) // 2000])
-    if len(levels) < 3:
-        return 0.0
-    gaps = np.diff(levels)
-    steps = gaps / gaps.min()
-    return float(gaps.min()) if steps.max() < 1e5 and np.allclose(steps, np.round(steps), rtol=0, atol=1e-3) else 0.0

@@ -38,6 +38,8 @@ class Collocating(Method):
             Trait.HIDDEN,
             Trait.STATED_NOISE,
             Trait.TRANSFORMED_NOISE,
+            Trait.CENSORED,
+            Trait.PRIORS,
             Trait.UNKNOWN_CONDITIONS,
             Trait.PER_PATCH,
         }

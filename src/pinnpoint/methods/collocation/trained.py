@@ -16,6 +16,7 @@ from pinnpoint.networks.residuals import Collocation
 from pinnpoint.networks.starting import arguments_of
 from pinnpoint.networks.state import Networks
 from pinnpoint.numerics import Floats, cut
+from pinnpoint.objective.likelihood import Likelihood
 from pinnpoint.problem.problem import Experiment
 
 MOST_COMPARED = 20_000  # observations of a field, in each series
@@ -79,7 +80,6 @@ class Trained:
     def _residuals(self) -> list[Residuals]:
         """Of any observation in the region fitted, whether training used it or not."""
         problem = self.networks.unknowns.problem
-        noise = problem.noise
         found = []
         for index, (solution, experiment) in enumerate(zip(self.networks.solutions, problem.experiments, strict=True)):
             for series in experiment.series:
@@ -87,10 +87,10 @@ class Trained:
                 series = series.take(np.sort(np.random.default_rng(0).permutation(inside)[:MOST_COMPARED]))
                 if len(series):
                     fitted = solution.evaluate([problem.model.quantities[series.name].expression], series.points)[:, 0]
-                    values = noise.stabilised(np.maximum(fitted, noise.floor(series.values))) - noise.stabilised(
-                        series.values
+                    likelihood = Likelihood(
+                        series, problem.noise[series.name], self.estimate.levels[series.name], index
                     )
-                    found.append(Residuals(series, index, values, np.zeros((len(series), 0))))
+                    found.append(Residuals.of(likelihood, fitted, np.zeros((len(series), 0))))
         return found
 
     def _change_with(self, experiments: tuple[Experiment, ...]) -> Floats:

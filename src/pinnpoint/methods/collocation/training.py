@@ -64,7 +64,7 @@ class Trainer:
             before = Stage(networks, objective, Iterate(networks.x, objective.residual(networks.x)))
             stage = networks.trained(objective, steps, 3e-4, self.watch(networks, "Training"))
             found = estimate(stage.objective, stage.end)
-            levels = found.levels if number and not problem.noise.shares_level else networks.levels
+            levels = found.levels if number else networks.levels
             # Halfway in logarithms, so that one quantity cannot run away with all the weight.
             levels = {name: float(np.sqrt(level * levels.get(name, level))) for name, level in networks.levels.items()}
             trained = replace(stage.networks, levels=levels, robust_weights=robust_weights(stage))

@@ -1,5 +1,6 @@
 """A field on a dense, even grid, by the weak form."""
 
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 
@@ -18,6 +19,7 @@ from pinnpoint.methods.gridded.common import GridMethod
 from pinnpoint.model.by_parts import by_parts
 from pinnpoint.model.calculus import partials, symbol, unpack
 from pinnpoint.model.first_order import first_order
+from pinnpoint.noise.structure import Structure
 from pinnpoint.numerics import Floats, rms
 from pinnpoint.objective.gridded import NO_WEIGHTS, GridSolution, Rows
 from pinnpoint.objective.unknowns import Unknowns
@@ -68,8 +70,12 @@ class WeakMethod(GridMethod):
 
     def _concluded(self, rows: Rows, optimum: Floats) -> Fit:
         form = self._form
-        unknowns = rows.unknowns
-        states = unknowns.problem.model.states
+        states = rows.unknowns.problem.model.states
+        noise = rows.unknowns.problem.noise
+        noise = {s: replace(noise[s], structure=Structure(g)) for s, g in zip(states, form.growths, strict=True)}
+        unknowns = replace(rows.unknowns, problem=replace(rows.unknowns.problem, noise=noise))
+        rows = copy(rows)
+        rows.unknowns = unknowns
         found, defect = estimate_from_rows(rows, optimum, {}, form.errors)
         solution: GridSolution | IntegratedSolution
         integrated = self._integrated(unknowns, found.values)
@@ -80,8 +86,8 @@ class WeakMethod(GridMethod):
             axes, values = self._closed(Grid(form.grid.axes, fitted))
             solution = GridSolution(unknowns, axes, values, np.zeros(len(states)), found.values)
         misfits = {
-            state: Misfit.without_pattern(given.size, rms(given - own), noise, unknowns.scales.spreads[state])
-            for state, given, own, noise in zip(states, form.grid.values, fitted, form.noise, strict=True)
+            state: Misfit.without_pattern(given.size, rms(given - own), level, unknowns.scales.spreads[state])
+            for state, given, own, level in zip(states, form.grid.values, fitted, form.noise, strict=True)
         }
         found = replace(found, misfits=misfits, levels=dict(zip(states, form.noise.tolist(), strict=True)))
         precision = PRECISION * np.clip(form.grid.values.size / NETWORKS_USE, 1, 10)

@@ -41,6 +41,8 @@ _OF_FITS = frozenset(
         Trait.HIDDEN,
         Trait.STATED_NOISE,
         Trait.TRANSFORMED_NOISE,
+        Trait.CENSORED,
+        Trait.PRIORS,
         Trait.UNKNOWN_CONDITIONS,
         Trait.PER_PATCH,
     }

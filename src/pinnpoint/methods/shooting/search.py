@@ -12,7 +12,7 @@ from pinnpoint.inference.fit import Fit
 from pinnpoint.inference.misfit import Misfit, measure_misfit
 from pinnpoint.methods.shooting.shooter import Shooter, solutions_of
 from pinnpoint.methods.starts import match_derivatives
-from pinnpoint.model.calculus import unpack
+from pinnpoint.model.calculus import symbol, unpack
 from pinnpoint.numerics import Floats, rms
 from pinnpoint.objective.matching import Derivatives, Matching, Probes
 from pinnpoint.objective.objective import Objective
@@ -20,10 +20,13 @@ from pinnpoint.objective.unknowns import Unknowns
 from pinnpoint.objective.weighting import first_levels
 from pinnpoint.optimise.levenberg import Iterate, minimise
 from pinnpoint.optimise.multistart import multistart
+from pinnpoint.problem.features import JUMPS, KINKS
 
 MOST_STARTS = 40
 CLOSE = 0.2  # a misfit below this share of the signal is seldom a false optimum
 MOST_SYMMETRIC = 24
+SHRUNK_START = 3  # its number
+MOST_SHRUNK = 12  # constants
 MANY_LENGTHS = 200  # of the data. A fit to so long a record all at once is dear, and ends at a false optimum
 
 
@@ -42,6 +45,14 @@ def search(shooter: Shooter, rng: np.random.Generator, starts: Sequence[Floats] 
     def descend(numbered: tuple[int, Floats]) -> None:
         number, start = numbered
         shooter.stage = f"Integrating: start {number},"
+        if is_close():
+            # Where the natural size of a constant has proved far off, later starts scatter about the one found.
+            ratios = np.abs(_best(found).x) / shooter.unknowns.natural
+            start = np.clip(
+                np.where((ratios > 0) & (ratios < 1e-2) & (number % 2), ratios, 1) * start, *objective.bounds
+            )
+        elif number == SHRUNK_START and not shooter.posed:
+            start = _shrunk(objective, start)
         ways = [shooter.coarse, shooter.continuation]
         if min(shooter.lengths, longest) > MANY_LENGTHS:
             ways = [shooter.continuation]
@@ -65,6 +76,7 @@ def search(shooter: Shooter, rng: np.random.Generator, starts: Sequence[Floats] 
     if _best(found).cost < np.inf and not halted():
         shooter.stage = "Integrating: symmetric start,"
         found += _symmetric_optima(shooter, _best(found))
+        found += [shooter.coarse(start) for start in _with_switches_inside(shooter, _best(found).x)]
     best = _best(found)
     others = tuple(other.x for other in found if other is not best and other.cost < 2 * best.cost + 1e-8)
     return replace(shooter.finish(best), others=others)
@@ -84,6 +96,42 @@ def _doubting_aliases(objective: Objective, end: Iterate) -> Iterate:
     at, between = np.split(solutions_of(objective, end.x)[0].evaluate([expression], points)[:, 0], [len(times)])
     is_alias = rms(between - at[:-1] - share * np.diff(at)) > 0.7 * unknowns.scales.spreads[series.name]
     return replace(end, residual=1.5 * end.residual) if is_alias else end
+
+
+def _shrunk(objective: Objective, start: Floats) -> Floats:
+    """With each constant in turn made smaller by the power of ten that fits best.
+
+    A rate that multiplies a huge reservoir is far below its natural size, and at that size all is over at once.
+    """
+    best = minimise(objective, start, 0, 0)
+    for index, (parameter, owner) in enumerate(objective.unknowns.entries[:MOST_SHRUNK]):
+        if owner is None and not parameter.initial:
+            factors = np.where(np.arange(len(start)) == index, 0.1 ** np.arange(1, 11)[:, None], 1)
+            trials = [minimise(objective, x, 0, 0) for x in np.clip(best.x * factors, *objective.bounds)]
+            least = min(trial.cost for trial in trials)
+            if least < 0.5 * best.cost:
+                best = next(trial for trial in trials if trial.cost <= 1.1 * least)
+    return best.x
+
+
+def _with_switches_inside(shooter: Shooter, best: Floats) -> Iterator[Floats]:
+    """A switch that has left the data has no effect that could pull it back, so it is tried at some places inside."""
+    unknowns = shooter.unknowns
+    model = unknowns.problem.model
+    experiment = unknowns.problem.experiments[0]
+    axis = symbol(model.coordinates[0])
+    nodes = (node for equation in model.equations for node in equation.atoms(*JUMPS, *KINKS))
+    arguments = {node.args[0] - sum(node.args[1:] if isinstance(node, sp.Min | sp.Max) else ()) for node in nodes}
+    for index, (parameter, owner) in enumerate(unknowns.entries):
+        is_place = any(
+            argument in (axis - symbol(parameter.name), symbol(parameter.name) - axis) for argument in arguments
+        )
+        if is_place and owner is None and not experiment.start < best[index] < experiment.domain.high[0]:
+            is_wild = np.abs(best) > 10 * unknowns.natural
+            start = np.where(is_wild, unknowns.draw(np.random.default_rng(0), 0), best)
+            for share in (0.1, 0.3, 0.6):
+                start[index] = experiment.start + share * (experiment.domain.high[0] - experiment.start)
+                yield np.clip(start, *unknowns.bounds)
 
 
 def _best(found: Sequence[Iterate]) -> Iterate:

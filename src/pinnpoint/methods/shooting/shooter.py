@@ -10,7 +10,7 @@ from pinnpoint.halting import halted
 from pinnpoint.inference import limits
 from pinnpoint.inference.check import ACCURATE, CONVERGED
 from pinnpoint.inference.convergence import check_stationary
-from pinnpoint.inference.estimate import Estimate, estimate
+from pinnpoint.inference.estimate import Estimate, estimate, with_observed_information
 from pinnpoint.inference.fit import Fit, Trial, residuals_of
 from pinnpoint.inference.measured_conditions import with_condition_noise
 from pinnpoint.integrators.contract import IntegratedSolution, Integrator
@@ -18,7 +18,6 @@ from pinnpoint.integrators.grid import COARSEST
 from pinnpoint.integrators.lines import Lines, Posed
 from pinnpoint.integrators.trajectory import Trajectory
 from pinnpoint.methods.progress import Progress
-from pinnpoint.methods.shooting.regularising import regularised
 from pinnpoint.methods.shooting.residuals import Misses
 from pinnpoint.model.first_order import FirstOrder
 from pinnpoint.numerics import Floats
@@ -92,10 +91,7 @@ class Shooter:
                 intervals *= 2
             elif not is_accurate and not self.posed and tolerance > TIGHTEST:
                 tolerance = max(tolerance / 100, TIGHTEST)
-            elif (
-                not self.unknowns.problem.noise.shares_level
-                and np.ptp([np.log(better[n] / levels[n]) for n in better]) > 2e-3
-            ):
+            elif _differ(objective, better):
                 levels = better
             else:
                 break
@@ -105,10 +101,8 @@ class Shooter:
             "That is more than the misfit, so the answer cannot be trusted.",
         )
         converged = check_stationary(found, end.residual, error)
-        moderate = regularised(found, np.random.default_rng(0))
-        if moderate is not None:
-            end = minimise(objective, moderate, 0, 0)
-            found = estimate(objective, end)
+        if not all(noise.has_level for noise in self.unknowns.problem.noise.values()):
+            found = with_observed_information(found)
 
         def change_with(experiments: tuple[Experiment, ...]) -> Floats:
             unknowns = replace(self.unknowns, problem=replace(self.unknowns.problem, experiments=experiments))
@@ -127,7 +121,6 @@ class Shooter:
             error=3 * float(np.sqrt(error)),
             estimate=found,
             residuals=residuals_of(found),
-            is_regularised=moderate is not None,
             trial=trial,
         )
 
@@ -181,3 +174,11 @@ def _floored(found: Estimate) -> dict[str, float]:
     shares = {name: level / found.misfits[name].signal for name, level in found.levels.items()}
     least = max(1e-4 * max(shares.values()), 1e-7)
     return {name: max(share, least) * found.misfits[name].signal for name, share in shares.items()}
+
+
+def _differ(objective: Objective, levels: Mapping[str, float]) -> bool:
+    """Whether these levels would move the optimum. Only their ratios matter, unless some rows have a known size."""
+    changes = [0.0 if own.is_known else np.log(levels[block.name] / own.level) for block, own in objective.data]
+    if objective.blocks[-1].kind == "prior" or any(own.series.censoring is not None for _, own in objective.data):
+        changes.append(0.0)
+    return bool(np.ptp(changes) > 2e-3)

@@ -47,7 +47,8 @@ def measured_field_panels(predictor: Predictor, series: Series, snapshots: int) 
     for slab in slabs if len(free) > 2 else [series]:
         slab = thinned(slab, MOST_POINTS)
         name = series.name
-        limits = {"vmin": slab.values.min(), "vmax": slab.values.max()}
+        usual = slab.values if slab.is_outlier.all() else slab.values[~slab.is_outlier]
+        limits = {"vmin": usual.min(), "vmax": usual.max()}
         place = np.median(slab.points, axis=0)
         rows.append(
             [
@@ -68,6 +69,8 @@ def _slab(along: Floats, level: float, fewest: int) -> Mask:
 def _data(predictor: Predictor, series: Series, shown: list[int], limits: dict[str, float], axes: "Axes") -> None:
     found = plane(predictor.model.coordinates, series.points, shown, series.values, f"{series.name}: data")
     _framed(predictor, shown, found.plot(axes, colorbar=True, **limits))
+    if series.is_outlier.any():
+        axes.plot(*series.points[series.is_outlier][:, shown].T, "x", color="C3", ms=4, mew=1)
 
 
 def _fit(
@@ -82,7 +85,7 @@ def _fit(
 
 
 def _residual(predictor: Predictor, series: Series, shown: list[int], axes: "Axes") -> None:
-    missed = residuals(predictor, series)
+    missed = np.where(series.is_outlier | series.is_censored, np.nan, residuals(predictor, series))
     found = plane(predictor.model.coordinates, series.points, shown, missed, f"{series.name}: residual")
     _framed(predictor, shown, replace(found, kind="error").plot(axes))
 

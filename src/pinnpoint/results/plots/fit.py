@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pinnpoint.data.observations import Series
-from pinnpoint.numerics import Floats, rms
+from pinnpoint.numerics import Floats, Mask, rms
 from pinnpoint.results.plots.charts import Panel
 from pinnpoint.results.plots.sections import describe_place, levels, measured, residuals, sampled, states_at, varying
 from pinnpoint.results.prediction import Predictor
@@ -20,6 +20,7 @@ MOST_PROFILES = 5
 FEWEST_IN_PROFILE = 8
 FEWEST_IN_HISTOGRAM = 100
 INK = "0.2"
+STANDARDISED = "(data - fit) / sd"
 
 
 def fit_panels(predictor: Predictor) -> list[Panel]:
@@ -47,26 +48,32 @@ def unmeasured_panels(predictor: Predictor) -> list[Panel]:
 
 
 def residual_panels(predictors: Sequence[Predictor]) -> list[Panel]:
-    """Those of all groups together. A quantity that is met exactly has none."""
-    pooled: dict[tuple[str, str], list[Floats]] = {}
+    """Those of all groups together, by place and by size. A quantity that is met exactly has none."""
+    pooled: dict[str, list[tuple[Predictor, Series]]] = {}
     for predictor in predictors:
         for series in measured(predictor):
-            series = sampled(series, max(MOST_DOTS // len(predictors), 100))
-            with np.errstate(all="ignore"):
-                label, missed = _as_weighed(predictor, series)
-            pooled.setdefault((series.name, label), []).append(np.column_stack([series.points, missed]))
+            series = sampled(series.take(~series.is_censored), max(MOST_DOTS // len(predictors), 100))
+            pooled.setdefault(series.name, []).extend([(predictor, series)] if len(series) else [])
     panels = []
-    for (name, label), parts in pooled.items():
-        table = np.concatenate(parts)
+    for name, parts in pooled.items():
+        labels = {_label(*part) for part in parts}
+        label = labels.pop() if len(labels) == 1 else STANDARDISED
+        with np.errstate(all="ignore"):
+            table = np.concatenate([_as_weighed(*part, label) for part in parts] or [np.zeros((0, 4))])
         table = table[np.isfinite(table[:, -1])]
-        if not table[:, -1].any():
-            continue
-        axis = (varying(table[:, :-1]) or [0])[0]
+        is_outlier = table[:, -2] > 0
         missed = table[:, -1]
-        draw = partial(_residuals, table[:, axis], missed, predictors[0].model.coordinates[axis], label)
-        panels.append(Panel(f"Residuals of {name}", draw))
+        if not missed[~is_outlier].any():
+            continue
+        axis = (varying(table[:, :-3]) or [0])[0]
+        draw = partial(_residuals, missed, is_outlier, f"{name}: {label}")
+        panels.append(Panel(f"Residuals of {name}", partial(draw, table[:, axis], parts[0][0].model.coordinates[axis])))
+        panels.append(Panel(f"Residuals of {name} by its size", partial(draw, table[:, -3], f"fitted {name}")))
+        missed = missed[~is_outlier]
         if len(missed) >= FEWEST_IN_HISTOGRAM and np.ptp(missed) > 1e-9 * rms(missed):
-            panels.append(Panel(f"Histogram of the residuals of {name}", partial(_histogram, missed, label)))
+            panels.append(
+                Panel(f"Histogram of the residuals of {name}", partial(_histogram, missed, f"{name}: {label}"))
+            )
     return panels
 
 
@@ -85,6 +92,7 @@ def _curve(predictor: Predictor, series: Series, axis: int, axes: "Axes") -> Non
     found = states_at(predictor, line, band=True)
     line_with_band(axes, line[:, axis], found, series.name, "fit" if len(series) else "fit (not measured)")
     axes.set(xlabel=predictor.model.coordinates[axis], ylabel=series.name)
+    _mark_outliers(axes, series.points[series.is_outlier, axis], series.values[series.is_outlier])
 
 
 def _cuts(series: Series, along: int) -> list[Series]:
@@ -108,31 +116,54 @@ def _profiles(predictor: Predictor, cuts: Sequence[Series], along: int, axes: "A
         axes.plot(
             line[:, along], values, color=colour, label=", ".join(f"{names[i]} = {line[0, i]:.3g}" for i in moving)
         )
+    for cut in cuts:
+        _mark_outliers(axes, cut.points[cut.is_outlier, along], cut.values[cut.is_outlier])
     axes.set(xlabel=names[along], ylabel=cuts[0].name, title=describe_place(names, lines[0], [along, *moving]))
 
 
 def _parity(predictor: Predictor, series: Series, axes: "Axes") -> None:
-    axes.plot(series.values - residuals(predictor, series), series.values, **_marks(len(series)), color=INK)
-    axes.axline((series.values[0],) * 2, slope=1, color="C0", linewidth=0.8, zorder=1, label="exact agreement")
+    fitted = series.values - residuals(predictor, series)
+    is_outlier = series.is_outlier
+    axes.plot(fitted[~is_outlier], series.values[~is_outlier], **_marks(len(series)), color=INK)
+    axes.axline((fitted[0],) * 2, slope=1, color="C0", linewidth=0.8, zorder=1, label="exact agreement")
+    _mark_outliers(axes, fitted[is_outlier], series.values[is_outlier])
     axes.set(xlabel=f"fitted {series.name}", ylabel=f"measured {series.name}")
 
 
-def _as_weighed(predictor: Predictor, series: Series) -> tuple[str, Floats]:
-    """The residuals in the form that should have an even spread, and their label."""
+def _label(predictor: Predictor, series: Series) -> str:
+    noise = predictor.unknowns.problem.noise[series.name]
+    is_uneven = series.deviations is not None or noise.structure.growth or noise.structure.levels
+    return STANDARDISED if is_uneven or not noise.has_level else noise.label
+
+
+def _as_weighed(predictor: Predictor, series: Series, label: str) -> Floats:
+    """Columns of the coordinates, the fit, whether it is an outlier, and the residual in a form of even spread."""
     missed = residuals(predictor, series)
-    noise = predictor.unknowns.problem.noise
+    fitted = series.values - missed
+    noise = predictor.unknowns.problem.noise[series.name]
     if not noise.is_additive:
-        missed = noise.stabilised(series.values) - noise.stabilised(series.values - missed)
-    if series.deviations is not None:
-        return f"{series.name}: (data - fit) / sd", missed / series.deviations
-    return f"{series.name}: {noise.label}", missed
+        missed = -noise.miss(fitted, series.values).values
+    if label == STANDARDISED:
+        stated = series.deviations
+        missed = missed / (predictor.deviations(series.name, series.points, fitted) if stated is None else stated)
+    return np.column_stack([series.points, fitted, series.is_outlier, missed])
 
 
-def _residuals(along: Floats, missed: Floats, axis: str, label: str, axes: "Axes") -> None:
-    axes.plot(along, missed, **_marks(len(missed)), color=INK)
+def _residuals(missed: Floats, is_outlier: Mask, label: str, along: Floats, axis: str, axes: "Axes") -> None:
+    reach = 1.1 * np.abs(missed[~is_outlier]).max()
+    axes.plot(along[~is_outlier], missed[~is_outlier], **_marks(len(missed)), color=INK)
     axes.axhline(0, color="C0")
-    reach = 1.1 * np.abs(missed).max()
     axes.set(xlabel=axis, ylabel=label, ylim=(-reach, reach))
+    _mark_outliers(axes, along[is_outlier], missed[is_outlier])
+
+
+def _mark_outliers(axes: "Axes", along: Floats, values: Floats) -> None:
+    """They do not move the limits. One that lies beyond those is drawn at the edge."""
+    if len(values):
+        limits = axes.get_ylim()
+        label = "" if "outlier" in axes.get_legend_handles_labels()[1] else "outlier"
+        axes.plot(along, np.clip(values, *limits), "x", color="C3", ms=6, mew=1.5, clip_on=False, label=label)
+        axes.set_ylim(limits)
 
 
 def _histogram(missed: Floats, label: str, axes: "Axes") -> None:
@@ -151,7 +182,14 @@ def _line(predictor: Predictor, through: Floats, axis: int) -> Floats:
 
 
 def _dots(axes: "Axes", series: Series, axis: int, **style: Any) -> None:
-    series = sampled(series, MOST_DOTS)
+    series = sampled(series.take(~series.is_outlier), MOST_DOTS)
+    for side, marker, words in ((-1, "v", "at most"), (1, "^", "at least")) if series.censoring is not None else ():
+        limits = series.take(np.asarray(series.censoring == side))
+        if len(limits):
+            own = _marks(len(series)) | style | {"marker": marker, "mfc": "none", "mew": 0.8}
+            own["label"] = words if "label" in style else ""
+            axes.plot(limits.points[:, axis], limits.values, **own)
+    series = series.take(~series.is_censored)
     if series.deviations is not None:
         bars: dict[str, Any] = {"fmt": "none", "ecolor": "0.65", "elinewidth": 0.8, "rasterized": len(series) > 500}
         axes.errorbar(series.points[:, axis], series.values, series.deviations, **bars)

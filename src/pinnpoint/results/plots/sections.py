@@ -88,9 +88,12 @@ def measured(predictor: Predictor) -> list[Series]:
 
 
 def sampled(series: Series, most: int) -> Series:
-    return (
-        series.take(np.random.default_rng(0).choice(len(series), most, replace=False)) if len(series) > most else series
-    )
+    """Outliers come first, up to a tenth of the sample."""
+    if len(series) <= most:
+        return series
+    rng = np.random.default_rng(0)
+    outliers = rng.permutation(np.flatnonzero(series.is_outlier))[: most // 10]
+    return series.take(np.union1d(outliers, rng.choice(len(series), most - len(outliers), replace=False)))
 
 
 def residuals(predictor: Predictor, series: Series) -> Floats:

@@ -68,7 +68,10 @@ class Painter:
                 axes.yaxis.set_major_formatter("{x:g}")
                 axes.yaxis.set_minor_locator(NullLocator())
             else:
-                axes.locator_params(nbins=6)
+                axes.locator_params(axis="y" if axes.get_xscale() == "log" else "both", nbins=6)
+            if axes.get_xscale() == "log":
+                axes.xaxis.set_major_formatter("{x:g}")
+                axes.xaxis.set_minor_locator(NullLocator())
             for label in (axes.xaxis.label, axes.yaxis.label):
                 label.set_text(self._columns.get(label.get_text(), label.get_text()))
             legend = axes.get_legend()

@@ -12,6 +12,7 @@ from pinnpoint.results.plots.fields import field_panels
 from pinnpoint.results.plots.fit import fit_panels, residual_panels, unmeasured_panels
 from pinnpoint.results.plots.functions import function_panels
 from pinnpoint.results.plots.groups import constant_panels
+from pinnpoint.results.plots.profiles import profile_panels
 from pinnpoint.results.plots.training import layout_panels, loss_curves
 from pinnpoint.results.report.pictures import Painter, Picture
 from pinnpoint.results.table import networks_of
@@ -61,6 +62,9 @@ class Plates:
         paint = self._painter.thumbnails if len(panels) > MOST_DETAILED else self._painted
         pictures = paint([panel for _, panel in panels])
         return [Plate(group, [picture]) for (group, _), picture in zip(panels, pictures, strict=True)]
+
+    def profiles(self) -> list[Picture]:
+        return self._painted(profile_panels(self._result._profiles, self._result._constants))
 
     def residuals(self) -> list[Picture]:
         return self._painted(residual_panels([predictor for _, predictor in self.solved]))

@@ -16,7 +16,7 @@ from typing import Any
 from pinnpoint.errors import InputError
 from pinnpoint.files import staged
 
-FORMAT = 1
+FORMAT = 2  # the newest
 SUMMARY = "result.json"
 UNFINISHED = ".pinnpoint-unfinished"  # the checkpoint of a fit, and files that are still being written
 
@@ -33,7 +33,7 @@ def claim(folder: Path) -> Path:
     others = [name for name in names if name not in _IGNORED and not (is_saved and _is_ours(name))]
     if others:
         raise InputError(
-            f"{folder} holds {others[0]}{f' and {len(others) - 1} more' * bool(others[1:])}, which is no part of a "
+            f"{folder} holds {others[0]}{f' and {len(others) - 1} more' if others[1:] else ''}, which is no part of a "
             "saved result, so nothing is written there. Choose a new or empty folder."
         )
     return writable(folder) / UNFINISHED

@@ -27,6 +27,8 @@ from pinnpoint.model.first_order import first_order
 from pinnpoint.model.magnitudes import Magnitudes
 from pinnpoint.model.model import Condition, Model, Parameter, Quantity, UnknownFunction
 from pinnpoint.noise import NOISE_MODELS
+from pinnpoint.noise.contract import NoiseModel
+from pinnpoint.noise.structure import Correlation, Growth, Sharing, Structure
 from pinnpoint.objective.gridded import GridSolution
 from pinnpoint.objective.objective import StateFunction
 from pinnpoint.objective.unknowns import Unknowns
@@ -62,16 +64,19 @@ def restore(summary: Any, arrays: Mapping[str, NDArray[Any]], kind: type[Kind]) 
 
     try:
         record = msgspec.json.decode(arrays["record"].tobytes(), type=schema.Record, dec_hook=decode)
-        return _result(msgspec.convert(summary, schema.Summary), record, kind, {})
+        return _result(msgspec.convert(summary, schema.Summary), record, kind, {}, {})
     except (msgspec.MsgspecError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
         raise ValueError(str(error)) from error
 
 
-def _result(summary: schema.Summary, record: schema.Record, kind: type[Kind], ranges: Ranges) -> Kind:
+def _result(
+    summary: schema.Summary, record: schema.Record, kind: type[Kind], ranges: Ranges, levels: Mapping[str, float | None]
+) -> Kind:
     """A joint fit's functions are shared, so its experiments inherit their ranges, and any can evaluate them."""
     ranges = {**ranges, **{name: np.array([*f.range.values()], float) for name, f in summary.functions.items()}}
-    groups = [_result(*pair, kind, ranges) for pair in zip(summary.groups, record.groups, strict=True)]
-    predictor = replace(_predictor(record.fit), ranges=ranges) if record.fit else None
+    levels = summary.noise or levels
+    groups = [_result(*pair, kind, ranges, levels) for pair in zip(summary.groups, record.groups, strict=True)]
+    predictor = replace(_predictor(record.fit, levels), ranges=ranges) if record.fit else None
     functions = {
         name: _function(saved, predictor or groups[0]._solved(), record.formulas.get(name))
         for name, saved in summary.functions.items()
@@ -82,8 +87,10 @@ def _result(summary: schema.Summary, record: schema.Record, kind: type[Kind], ra
         combinations=_values(summary.combinations),
         checks=[Entry(asdict(check)) for check in summary.checks],
         attempts=[Entry(asdict(attempt)) for attempt in summary.attempts],
+        outliers=list(map(Entry, summary.outliers)),
         functions=functions,
         groups=groups,
+        _profiles=record.profiles,
         _history={name: values.tolist() for name, values in record.history.items()},
     )
 
@@ -120,10 +127,27 @@ class _SavedSizes(Magnitudes):
         return self._sizes[expression if isinstance(expression, str) else spell(expression)]
 
 
-def _predictor(fit: schema.Fit) -> Predictor:
+def _series(saved: schema.Series) -> Series:
+    censoring = None if saved.censoring is None else saved.censoring.astype(np.int8)
+    outliers = None if saved.outliers is None else saved.outliers != 0
+    return Series(saved.name, saved.points, saved.values, saved.deviations, censoring, outliers=outliers)
+
+
+def _noise(saved: schema.Noise) -> NoiseModel:
+    structure = Structure(
+        Growth(*saved.growth) if saved.growth else None,
+        Correlation(*saved.correlation) if saved.correlation else None,
+        Sharing(*saved.sharing) if saved.sharing else None,
+        (saved.factor,) if saved.factor else (),
+    )
+    return replace(NOISE_MODELS[saved.model], structure=structure, dispersion=saved.dispersion)
+
+
+def _predictor(fit: schema.Fit, levels: Mapping[str, float | None]) -> Predictor:
+    noises = fit.noises or {series.name: schema.Noise(fit.noise, levels.get(series.name)) for series in fit.series}
     model = _model(fit.model)
     experiment = Experiment(
-        series=tuple(Series(s.name, s.points, s.values, s.deviations) for s in fit.series),
+        series=tuple(map(_series, fit.series)),
         domain=_box(fit.domain, model),
         start=fit.start,
         profiles={name: Profile(p.axes, p.nodes, p.values) for name, p in fit.inputs.items()},
@@ -134,7 +158,8 @@ def _predictor(fit: schema.Fit) -> Predictor:
         for name, n in fit.networks.items()
     }
     scales = Scales(({},), (fit.lengths,), {}, {}, model.states, sizes)
-    unknowns = Unknowns(Problem(model, (experiment,), NOISE_MODELS[fit.noise]), scales, networks)
+    problem = Problem(model, (experiment,), {name: _noise(saved) for name, saved in noises.items()})
+    unknowns = Unknowns(problem, scales, networks)
     if fit.constants.shape != (len(unknowns),):
         raise ValueError("the constants do not match the model")
     return Predictor(
@@ -149,6 +174,7 @@ def _predictor(fit: schema.Fit) -> Predictor:
         networks=networks,
         unknowns=unknowns,
         index=0,
+        levels={name: math.inf if saved.level is None else saved.level for name, saved in noises.items()},
     )
 
 

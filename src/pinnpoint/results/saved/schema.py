@@ -1,4 +1,4 @@
-"""The saved format, version 1. Every later release must open it, so a field is never renamed or given a new meaning.
+"""The saved formats 1 and 2. Every later release must open them, so a field is never renamed or given a new meaning.
 
 `Summary` is result.json. `Record` is the JSON text in the archive's array `record`; in it an array stands as the
 name of another member of the archive, and an expression as a tree.
@@ -16,8 +16,8 @@ from sympy import Expr
 from pinnpoint.results.saved.folder import FORMAT
 
 
-def versions() -> dict[str, Any]:
-    return {"format": FORMAT, "python": platform.python_version(), **_packages()}
+def versions(number: int = FORMAT) -> dict[str, Any]:
+    return {"format": number, "python": platform.python_version(), **_packages()}
 
 
 @cache
@@ -84,6 +84,11 @@ class Summary(Struct):
     groups: list["Summary"] = []
     checks: list[Check] = []
     attempts: list[Attempt] = []
+    noise_model: dict[str, str] = {}
+    outliers: list[dict[str, Any]] = []
+    log_likelihood: float | None = None
+    aic: float | None = None
+    bic: float | None = None
 
 
 class Box(Struct):
@@ -137,6 +142,20 @@ class Series(Struct):
     points: ndarray
     values: ndarray
     deviations: ndarray | None
+    censoring: ndarray | None = None  # -1 where the value is an upper limit, 1 where it is a lower one
+    outliers: ndarray | None = None  # 1 for each
+
+
+class Noise(Struct):
+    """One quantity's. In format 1 all have the model that `Fit.noise` names, and the level that the summary gives."""
+
+    model: str
+    level: float | None
+    dispersion: float = 0.0
+    growth: tuple[float, float, float, float] | None = None  # power, floor, top and norm
+    correlation: tuple[int, float, float] | None = None  # axis, memory and step
+    sharing: tuple[Literal["gain", "offset"], float, int] | None = None  # kind, weight and tracks
+    factor: float | None = None  # of the level, in this experiment
 
 
 class Input(Struct):
@@ -208,6 +227,7 @@ class Fit(Struct):
     weight_changes: ndarray
     constant_changes: ndarray
     quantile: float | None  # None if the noise is unknown
+    noises: dict[str, Noise] = {}
 
 
 class Record(Struct):
@@ -215,3 +235,4 @@ class Record(Struct):
     history: dict[str, ndarray]
     formulas: dict[str, Expr]  # with their constants as numbers
     groups: list["Record"]
+    profiles: dict[str, ndarray] = {}  # rows of a value, and the rise of χ² over that which ends the interval

@@ -1,6 +1,7 @@
 """From a result to the arrays of its archive."""
 
 import hashlib
+from dataclasses import astuple
 from typing import Any
 
 import msgspec
@@ -50,6 +51,7 @@ def _record(result: PlainResult) -> schema.Record:
         {name: np.array(values) for name, values in result._history.items()},
         {name: function.sympy for name, function in result.functions.items() if function.sympy is not None},
         [_record(member) for member in result.groups],
+        result._profiles,
     )
 
 
@@ -61,10 +63,12 @@ def _fit(predictor: Predictor) -> schema.Fit:
     for whole in predictor.series:
         is_large = len(whole) > MOST_OBSERVATIONS
         kept = thinned(whole.take(predictor.domain.contains(whole.points)), MOST_OBSERVATIONS) if is_large else whole
-        series.append(schema.Series(kept.name, kept.points, kept.values, kept.deviations))
+        series.append(
+            schema.Series(kept.name, kept.points, kept.values, kept.deviations, kept.censoring, kept.outliers)
+        )
     return schema.Fit(
         model=_model(predictor, experiment.start),
-        noise=unknowns.problem.noise.name,
+        noise=_common_noise(predictor) or "separate",
         domain=_box(experiment.domain),
         start=experiment.start,
         fitted=_box(predictor.domain),
@@ -82,7 +86,32 @@ def _fit(predictor: Predictor) -> schema.Fit:
         weight_changes=np.array([weights for weights, _ in predictor.covariance_factor]),
         constant_changes=np.array([constants for _, constants in predictor.covariance_factor]),
         quantile=known(predictor.quantile),
+        noises={name: _noise(predictor, name) for name in unknowns.problem.noise},
     )
+
+
+def _noise(predictor: Predictor, name: str) -> schema.Noise:
+    noise = predictor.unknowns.problem.noise[name]
+    structure = noise.structure
+    parts: list[Any] = [own and astuple(own) for own in (structure.growth, structure.correlation, structure.sharing)]
+    factor = structure.levels[min(predictor.index, len(structure.levels) - 1)] if structure.levels else None
+    level = known(predictor.levels.get(name, np.nan))
+    return schema.Noise(noise.name, level, noise.dispersion, parts[0], parts[1], parts[2], factor)
+
+
+def _common_noise(predictor: Predictor) -> str | None:
+    """The name that format 1 has for the noise of all the quantities, if it has one."""
+    models = predictor.unknowns.problem.noise.values()
+    names = {"separate" if noise.name == "auto" else noise.name for noise in models}
+    is_plain = all(own.censoring is None and own.outliers is None for own in predictor.series)
+    is_old = len(names) == 1 and names <= {"separate", "shared", "relative"}
+    return names.pop() if is_plain and is_old and not any(noise.structure.size for noise in models) else None
+
+
+def format_of(result: PlainResult) -> int:
+    """The oldest whose readers make no mistake with this result."""
+    is_new = result.status == "approximate" or (result._predictor and not _common_noise(result._predictor))
+    return max([2 if is_new else 1, *map(format_of, result.groups)])
 
 
 def _model(predictor: Predictor, start: float) -> schema.Model:
