@@ -133,8 +133,10 @@ def _restarted(plan: Plan, fit: Fit, better: BetterOptimum) -> Fit | None:
     again = _carried_on(plan, fit, fit.unknowns, better.values)
     if again is None or again.estimate is None or fit.estimate is None:
         return None
+    made = {check.name for check in again.checks}
+    checks = (*again.checks, *(check for check in fit.checks if check.name not in made))
     found = replace(again.estimate, allowance=fit.estimate.allowance)
-    return replace(again, estimate=found, others=(fit.values, *fit.others), remarks=fit.remarks)
+    return replace(again, estimate=found, others=(fit.values, *fit.others), remarks=fit.remarks, checks=checks)
 
 
 def _carried_on(plan: Plan, fit: Fit, unknowns: Unknowns, start: Floats) -> Fit | None:

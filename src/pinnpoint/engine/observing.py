@@ -10,6 +10,7 @@ from pinnpoint.inference.diagnosis.sample import Sample
 from pinnpoint.inference.estimate import FLAT
 from pinnpoint.inference.fit import Fit
 from pinnpoint.integrators.contract import IntegratedSolution
+from pinnpoint.methods.shooting.residuals import Misses
 from pinnpoint.numerics import Floats, Mask, cut, triangle
 from pinnpoint.problem.problem import Problem
 
@@ -97,7 +98,11 @@ def _linearised(fit: Fit, parts: list[tuple[int, Series]]) -> dict[Series, Float
         own = [series for experiment, series in parts if experiment == index]
         targets = [(quantities[series.name].expression, series.points) for series in own]
         if fit.is_exhaustive and isinstance(solution, IntegratedSolution) and own:
-            found = solution.integrator.predict(targets, solution.shared, sensitivities=True).tables
+            part = fit.estimate and fit.estimate.objective.parts[index]
+            if isinstance(part, Misses) and [block.series for block in part.blocks if block.series] == own:
+                found = part.linearised(solution.shared)
+            else:
+                found = solution.integrator.predict(targets, solution.shared, sensitivities=True).tables
             for series, table in zip(own, found, strict=True):
                 tables[series] = np.zeros((len(series), 1 + len(fit.unknowns)))
                 tables[series][:, np.append(0, 1 + fit.unknowns.columns(index))] = table

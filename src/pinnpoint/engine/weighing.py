@@ -15,8 +15,9 @@ from pinnpoint.engine.observing import Observed, fitted_values, observe
 from pinnpoint.engine.treatment import Treatment, screened, series_of, treated, untreated
 from pinnpoint.halting import halted
 from pinnpoint.inference import limits
-from pinnpoint.inference.check import status_of
+from pinnpoint.inference.check import Check, Test, status_of
 from pinnpoint.inference.checks.pattern import check_pattern
+from pinnpoint.inference.checks.quantities import describe_region
 from pinnpoint.inference.diagnosis import allowance, credibility
 from pinnpoint.inference.diagnosis.account import Account
 from pinnpoint.inference.diagnosis.sample import Sample
@@ -27,12 +28,14 @@ from pinnpoint.noise.additive import Automatic
 from pinnpoint.noise.counts import Poisson
 from pinnpoint.noise.structure import Structure
 from pinnpoint.numerics import Floats, Ints, Mask, last_digit, rms
-from pinnpoint.problem.problem import Problem
+from pinnpoint.problem.problem import Problem, describe_label
 from pinnpoint.survey.spikes import ties
 
 ROUNDS = 8
 AFRESH = 2  # rounds in which a change of the rows starts the whole plan again
 ALLOWED = "The intervals allow for that, and the standard errors do not."
+NETWORK_FLOOR = 0.3  # of the largest noise. Networks cannot follow the quietest rows any more closely
+RUNS = Test("runs", "approximate")
 MOST_CONFIRMED = 3  # outliers that get a fit of their own
 
 
@@ -41,6 +44,7 @@ class _Reading:
     """What one quantity's residuals show."""
 
     sample: Sample  # of the rows that count as they stand
+    runs: Sample  # of the gross misses that are no outliers
     diagnosis: Diagnosis
     is_unsure: Mask  # over all rows
     treatment: Treatment  # that follows from it
@@ -62,6 +66,7 @@ class Weigher:
         self._treatments = untreated(problem) if is_prescribed else screened(problem)
         self._cleared = {name: own.is_left_out & False for name, own in self._treatments.items()}
         self._may_depend = True
+        self._weighed_runs: dict[str, Sample] = {}  # found by a weighted fit. Plain least squares may hide them again
         self._readings: dict[str, _Reading] = {}
         self.latest: Fit | None = None  # under the present treatments
 
@@ -159,14 +164,20 @@ class Weigher:
         )
         if not fit.is_exhaustive and treatment.has_rows_of(before):
             treatment = replace(treatment, fillers=before.fillers)
-        if is_automatic and noise.has_level and fit.is_exhaustive and _are_counts(kept, diagnosis.structure):
+        runs = sample.take(diagnosis.is_in_run)
+        if before.expected is not None:
+            self._weighed_runs[name] = runs if treatment.has_rows_of(before) else runs.take(np.zeros(len(runs), bool))
+        runs = max(runs, self._weighed_runs.get(name, runs), key=len)
+        if len(runs):  # a model of the noise would only excuse those
+            treatment = replace(treatment, noise=self._problem.noise[name] if is_automatic else noise)
+        elif is_automatic and noise.has_level and fit.is_exhaustive and _are_counts(kept, diagnosis.structure):
             treatment = replace(treatment, noise=Poisson())
         elif is_automatic and noise.has_level:
             may_depend = self._may_depend and fit.is_exhaustive and is_exact.all() and not diagnosis.stuck.any()
             structure = _adopted(kept, diagnosis.structure, bool(may_depend))
             expected = self._expected(fit, name, observed) if structure.size else None
             treatment = replace(treatment, noise=replace(noise, structure=structure), expected=expected)
-        return _Reading(kept, diagnosis, on_all_rows(diagnosis.is_unsure, seen & False), treatment)
+        return _Reading(kept, runs, diagnosis, on_all_rows(diagnosis.is_unsure, seen & False), treatment)
 
     def _examiner(self, fit: Fit, name: str, sample: Sample, is_first: bool) -> Examiner:
         noise = self._treatments[name].noise
@@ -181,6 +192,7 @@ class Weigher:
             least=max(rounding, max(fit.error, limits.NO_NOISE) * spread),
             gross=spread * (limits.RESOLUTION if fit.is_exhaustive else limits.NETWORK_MISS),
             may_stick=name in self._automatic and fit.is_exhaustive and self._treatments[name].noise.has_level,
+            floor=0.0 if fit.is_exhaustive else NETWORK_FLOOR,
             is_hasty=is_first and fit.is_exhaustive,
         )
 
@@ -256,7 +268,18 @@ class Weigher:
             remarks += [remark] if remark else []
         extra = np.vstack([shift, allowance.for_structure(fit.estimate, shown)]) if shown and len(shift.T) else shift
         widened = replace(fit.estimate, allowance=extra) if len(extra) else fit.estimate
-        return replace(fit, estimate=widened, remarks=(*fit.remarks, *remarks))
+        checks = (*fit.checks, self._check_runs()) if fit.is_exhaustive and self._readings else fit.checks
+        return replace(fit, estimate=widened, remarks=(*fit.remarks, *remarks), checks=checks)
+
+    def _check_runs(self) -> Check:
+        for name, reading in self._readings.items():
+            if len(reading.runs):
+                points = reading.runs.parts[0].points
+                place = describe_region(points.min(axis=0), points.max(axis=0), self._problem.model.coordinates)
+                label = self._problem.experiments[reading.runs.experiments[0]].label
+                place += f" ({describe_label(label)})" if len(self._problem.experiments) > 1 else ""
+                return RUNS.failed(f"{name} is missed grossly at {place}, in a run of readings that are not outliers.")
+        return RUNS.passed("No run of readings is missed grossly.")
 
     def _with_restored(self, fit: Fit, treatments: dict[str, Treatment]) -> Fit:
         """From the start, for the best optimum. Only a dispersion is then fitted anew."""
@@ -326,7 +349,7 @@ def _are_counts(sample: Sample, structure: Structure) -> bool:
     # A density is comparable with the chance of a whole number only if it is no narrower than the step.
     deviations = np.maximum(sizes * rms(sample.table[:, -1] / sizes), 0.4)
     gaussian = np.sum((sample.table[:, -1] / deviations) ** 2 + np.log(2 * np.pi * deviations**2))
-    return bool(deviance < gaussian + 2 * structure.size)
+    return bool(deviance < gaussian + 2 * (1 + structure.size))
 
 
 def _is_sound(fit: Fit) -> bool:

@@ -222,7 +222,7 @@ class _Walk:
             if root < 2:
                 self.trace.append((float(target), float(root**2)))
             if abs(root - 1) < (NEAR_ENOUGH if attempt == 0 and not is_wide else 0.02):
-                return float(target)
+                return float(target if abs(root - 1) < 0.02 else value + (target - value) / root)
             if root < 1:
                 if rise < self.firm:
                     self.visited.append(trial[: len(self.surface.found.values)])

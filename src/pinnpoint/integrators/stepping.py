@@ -122,8 +122,8 @@ class Stepper:
                         place = np.flatnonzero(mesh.edges == run.origin)
                         step = run.direction * run.margin
                         state = dynamics.restart(state, run.origin - step, run.origin + step, mesh.motion[place].sum(0))
-                    count = int(np.searchsorted(run.direction * times, run.direction * end, "right"))
-                    piece = min(np.searchsorted(mesh.edges, (run.origin + end) / 2, "right"), len(mesh.widths)) - 1
+                    count = int((run.direction * times).searchsorted(run.direction * end, "right"))
+                    piece = min(mesh.edges.searchsorted((run.origin + end) / 2, "right"), len(mesh.widths)) - 1
                     state = run.advance(state, end, times[done:count], values[done:count], mesh.widths[piece], is_trial)
                     done = count
             except _Failure as failure:
@@ -182,8 +182,9 @@ class _Run:
             if self.calls > self.budget:
                 raise _Failure("changes too quickly to be followed")
             self._check(values)
-        rates = self.dynamics.rates(values, self._time(elapsed))
-        return rates if self.direction > 0 else np.negative(rates)
+        if self.direction < 0:
+            return np.negative(self.dynamics.rates(values, self._time(elapsed)))
+        return self.dynamics.rates(values, self.origin + elapsed if self.margin < 0 else self._time(elapsed))
 
     def _jacobian(self, values: Floats, elapsed: float) -> Floats:
         assert self.dynamics.jacobian is not None

@@ -49,6 +49,7 @@ class Trajectory:
         self._networks = tuple(unknowns.networks.items())
         self._stepper = Stepper(unknowns, index, system.rates, self.sizes)
         self._origin = origin
+        self._functions: dict[object, tuple[Callable[..., list[Any]], list[sp.Symbol]]] = {}
         # The conditions at the start are solved for the variables. Any others become residuals.
         conditions = list(self.experiment.conditions(self.model))
         initial = [e if place.low[0] == self.experiment.start else sp.S.Zero for e, place, _ in conditions]
@@ -58,10 +59,16 @@ class Trajectory:
             ((e, place.low[None]), c.text) for i, (e, place, c) in enumerate(conditions) if i not in stated
         ]
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_functions": {}}  # compiled code cannot be pickled
+
     def predict(
         self, targets: Sequence[Target], constants: Floats, *, sensitivities: bool = False, is_trial: bool = False
     ) -> Prediction:
-        times, position = np.unique(np.concatenate([points[:, 0] for _, points in targets]), return_inverse=True)
+        times = np.concatenate([points[:, 0] for _, points in targets])
+        times, position = (
+            (times, slice(None)) if np.all(times[1:] > times[:-1]) else np.unique(times, return_inverse=True)
+        )
         start, first = self._origin or (self.experiment.start, self.start(constants))
         first = np.atleast_2d(first)[: len(constants) + 1 if sensitivities else 1]
         earlier = times[times < start][::-1]
@@ -104,7 +111,7 @@ class Trajectory:
             for _ in range(30):
                 table = self.table(self._initial, point, values[None], constants)[0]
                 try:
-                    solved = -np.linalg.solve(table[:, 1 : count + 1], np.delete(table, np.s_[1 : count + 1], axis=1))
+                    solved = -np.linalg.solve(table[:, 1 : count + 1], table[:, [0, *range(count + 1, table.shape[1])]])
                 except np.linalg.LinAlgError:
                     break
                 values = values + solved[:, 0]
@@ -121,7 +128,10 @@ class Trajectory:
         derivatives: bool = True,
     ) -> Floats:
         """As (points, expressions, columns): the value, and its partial derivatives by the variables and constants."""
-        function, inputs = self._compiled(tuple(map(self.system.reduce, expressions)), (), "numpy", derivatives)
+        if (expressions, derivatives) not in self._functions:
+            reduced = tuple(map(self.system.reduce, expressions))
+            self._functions[expressions, derivatives] = self._compiled(reduced, (), "numpy", derivatives)
+        function, inputs = self._functions[expressions, derivatives]
         count = len(self.model.constants)
         with np.errstate(all="ignore"):
             known = [points[:, 0], *self.experiment.inputs_at(inputs, points, self.model)]

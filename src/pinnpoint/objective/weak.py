@@ -10,6 +10,7 @@ import sympy as sp
 from pinnpoint.model.by_parts import Divergence, by_parts
 from pinnpoint.model.calculus import partials, symbol
 from pinnpoint.model.compiler import compile_expressions
+from pinnpoint.noise.structure import Growth
 from pinnpoint.numerics import Floats, differences, stack
 from pinnpoint.objective.gridded import NoiseEffect, Rows
 from pinnpoint.objective.objective import Block
@@ -61,18 +62,16 @@ class WeakForm:
         self.tests = TestFunctions(grid, unknowns.scales.lengths[0], self._model.coordinates)
         lengths = unknowns.scales.lengths[0] / grid.steps
         self.noise = np.array([white_noise(field) for field in grid.values])
+        self.growths: list[Growth | None] = [None] * len(self.noise)
+        self._deviations = [np.broadcast_to(level, grid.values[0].size) for level in self.noise]  # at each node
+        for index, field in enumerate(grid.values):
+            varying = varying_noise(field, self.noise[index], int(lengths.argmax()))
+            if varying:
+                self.growths[index], self.noise[index], deviations = varying
+                self._deviations[index] = deviations.ravel()
         smooth, errors = zip(*map(denoised, grid.values, self.noise, [lengths] * len(self.noise)), strict=True)
-        self.growths, levels = zip(*map(varying_noise, grid.values, smooth, self.noise), strict=True)
-        if any(self.growths):
-            self.noise = np.array(levels)
-            smooth, errors = zip(*map(denoised, grid.values, self.noise, [lengths] * len(self.noise)), strict=True)
         self.smooth = np.stack(smooth)
         self.errors = np.array(errors)
-        # Of each state, at each node.
-        self._deviations = [
-            level * growth(field).ravel() if growth else np.broadcast_to(level, field.size)
-            for growth, level, field in zip(self.growths, self.noise, self.smooth, strict=True)
-        ]
         self.count = prod(map(len, self.tests.axes))
         self.weights = [self.count**-0.5 / unknowns.scales.variation(e) for e in self._model.equations]
         size = grid.values[0].size

@@ -81,31 +81,42 @@ def denoised(field: Floats, noise: float, lengths: Floats) -> tuple[Floats, floa
     return mean + smooth.astype(float), noise * float(np.sqrt(gains[best] @ counts / field.size))
 
 
-def varying_noise(field: Floats, smooth: Floats, level: float) -> tuple[Growth | None, float]:
-    """How the noise grows with the signal, if it clearly does, and its root mean square.
+def varying_noise(field: Floats, level: float, axis: int) -> tuple[Growth, float, Floats] | None:
+    """How the noise grows with the signal, its root mean square, and its size at each node. None if it is even.
 
-    The squares of high differences have the mean σ²(signal), so they are fitted by the gamma likelihood.
+    The squares of high differences have the mean σ²(signal), so they are fitted by the gamma likelihood. The signal at
+    a node is that of its neighbours along the best resolved `axis`, as its own noise would bias all that uses both.
     """
     if level < 1e-3 * field.std():
-        return None, level
-    axis = int(np.argmin([roughness(field, axis) for axis in range(field.ndim)]))
-    lines, smoothed = (np.moveaxis(own, axis, -1).reshape(-1, field.shape[axis]) for own in (field, smooth))
-    chosen = np.random.default_rng(0).permutation(len(lines))[: 1 + 300_000 // field.shape[axis]]
-    squares = np.diff(lines[chosen], DIFFERENCES).ravel() ** 2 / comb(2 * DIFFERENCES, DIFFERENCES)
-    signal = np.abs(smoothed[chosen, DIFFERENCES // 2 : -DIFFERENCES // 2]).ravel()
-    some = slice(None, None, 1 + len(signal) // 20_000)
-    eighths = np.array_split(squares[some][np.argsort(signal[some])], 8)
-    if np.median(eighths[-1]) < UNEVEN**2 * np.median(eighths[0]) * (1 + 20 / len(eighths[0]) ** 0.5):
-        return None, level
+        return None
+    lines = np.moveaxis(field, axis, -1).reshape(-1, field.shape[axis])
+    order = np.random.default_rng(0).permutation(len(lines))
+
+    def sampled(count: int) -> tuple[Floats, Floats]:
+        own = lines[order[: 1 + count // field.shape[axis]]]
+        squares = np.diff(own, DIFFERENCES) ** 2 / comb(2 * DIFFERENCES, DIFFERENCES)
+        return squares.ravel(), _between(own)[:, DIFFERENCES // 2 : -DIFFERENCES // 2].ravel()
+
+    squares, signal = sampled(30_000)
+    low, *_, high = np.array_split(squares[np.argsort(np.abs(signal))], 8)
+    if np.median(high) < UNEVEN**2 * np.median(low) * (1 + 20 / len(low) ** 0.5):
+        return None
 
     def deviance(growth: Growth) -> float:
-        variances = growth(signal[some]) ** 2
-        return float(np.log(variances).mean() + np.log(_trimmed_mean(squares[some] / variances)))
+        variances = growth(signal) ** 2
+        ratios = squares / variances
+        return float(np.log(variances).mean() + np.log(np.minimum(ratios, 49 * np.median(ratios)).mean()))
 
-    candidates = (Growth.over(signal[some], power, floor) for power in (1, 0.5) for floor in np.geomspace(1e-3, 3, 22))
-    growth = min(candidates, key=deviance)
-    return growth, _trimmed_mean(squares / growth(signal) ** 2) ** 0.5
+    floors = np.geomspace(0.01, 3, 18).tolist()
+    growth = min((Growth.over(signal, power, floor) for power in (1.0, 0.5) for floor in floors), key=deviance)
+    squares, signal = sampled(1_000_000)
+    variances = growth(signal) ** 2
+    is_noise = squares <= 36 * (variances + 0.1) * squares.sum() / variances.sum()  # the rest are sharp features
+    level = float(np.sqrt(squares[is_noise].sum() / variances[is_noise].sum()))
+    shape = np.moveaxis(field, axis, -1).shape
+    return growth, level, level * np.moveaxis(growth(_between(lines)).reshape(shape), -1, axis)
 
 
-def _trimmed_mean(squares: Floats) -> float:
-    return float(squares[squares <= 49 * np.median(squares)].mean())
+def _between(lines: Floats) -> Floats:
+    padded = np.pad(lines, [(0, 0), (1, 1)], "reflect")
+    return (padded[:, :-2] + padded[:, 2:]) / 2

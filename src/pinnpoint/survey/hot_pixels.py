@@ -8,8 +8,8 @@ SPIKE = (
     np.array([1, -4, 6, -4, 1]) / 6
 )  # a node less the cubic through its neighbours, and the trace that a spike leaves
 RARE = 6.5  # standard deviations, which noise does not reach in a billion nodes
-MATERIAL = 0.1  # of the field's spread
-AROUND = 3  # nodes each way, from which the usual size of such differences is taken
+MATERIAL = 0.1  # of the field's range
+AROUND = 7  # nodes each way, from which the usual size of such differences is taken
 MOST = 0.05  # of the nodes
 
 
@@ -21,7 +21,7 @@ def without_hot_pixels(field: Floats) -> Floats:
     for _ in range(3):
         before = cleaned
         for axis in range(field.ndim):
-            cleaned = _along(cleaned, axis, MATERIAL * (high - low) / 3)
+            cleaned = _along(cleaned, axis, MATERIAL * (high - low))
         if cleaned is before:
             break
     # The corners have too few neighbours along every axis.
@@ -44,7 +44,8 @@ def _along(field: Floats, axis: int, least: float) -> Floats:
     levels, deviations = _by_level(lines[2:-2][some].ravel() - excess[some].ravel(), sizes[some].ravel())
     found = np.nonzero(sizes > max(least, RARE * deviations.min()))
     heights = excess[found]
-    is_rare = np.abs(heights) > RARE * np.interp(lines[2:-2][found] - heights, levels, deviations)
+    neighbours = (lines[found[0] + step, *found[1:]] for step in (0, 1, 3, 4))
+    is_rare = np.abs(heights) > RARE * np.max([np.interp(own, levels, deviations) for own in neighbours], axis=0)
     if not is_rare.any():
         return field
     nodes = np.array(found)[:, is_rare]
@@ -54,7 +55,7 @@ def _along(field: Floats, axis: int, least: float) -> Floats:
     is_spike = (np.abs(traces - SPIKE) * ((places >= 0) & (places < count))).max(axis=1) < 0.4
     nodes = nodes[:, is_spike]
     heights = heights[is_spike]
-    is_alone = np.abs(heights) > RARE * _usual(sizes, nodes)
+    is_alone = np.abs(heights) > RARE * _usual(sizes, nodes, axis)
     if not is_alone.any() or is_alone.sum() > MOST * field.size:
         return field
     cleaned = field.copy()
@@ -70,11 +71,14 @@ def _by_level(levels: Floats, sizes: Floats) -> tuple[Floats, Floats]:
     )
 
 
-def _usual(sizes: Floats, nodes: Ints) -> Floats:
-    """The size at the same place on the neighbouring lines. A front, or a rough start, makes those large too."""
-    usual = np.zeros(nodes.shape[1])
-    for axis in range(1, sizes.ndim):
+def _usual(sizes: Floats, nodes: Ints, along: int) -> Floats:
+    """The size at the same place on nearby lines, which a front or a rough start makes large too.
+
+    The lines lie side by side in space where they can, since a pixel may be hot at all times.
+    """
+    usual = []
+    for axis in range(2 if along and sizes.ndim > 2 else 1, sizes.ndim):
         places = [own[:, None] for own in nodes]
         places[axis] = np.clip(places[axis], AROUND, sizes.shape[axis] - AROUND - 1) + np.arange(-AROUND, AROUND + 1)
-        usual += np.median(sizes[*places], axis=1)
-    return usual / (sizes.ndim - 1)
+        usual.append(np.median(sizes[*places], axis=1))
+    return np.mean(usual, axis=0)

@@ -12,6 +12,7 @@ from pinnpoint.numerics import Floats
 
 MOST_POINTS = 1200
 MOST_WAVES = 300
+GAINS = np.logspace(-2, 14, 65)  # of the signal over the noise
 MANY = 50  # points, in which a real change is plain
 CHANCE = 12.0  # the deviance that the best of many curves may gain on pure noise
 
@@ -34,7 +35,8 @@ class Curve:
     def basis(self, times: Floats) -> Floats:
         clock = np.log1p((times - self.start) / self.span / self.knee) / np.log1p(1 / self.knee)
         # The waves span twice the data, so that their zeros do not pin the curve's ends.
-        waves = np.sin(np.pi / 2 * (clock[:, None] + 0.5) * np.arange(1, len(self.coefficients)))
+        first = np.exp(0.5j * np.pi * (clock[:, None] + 0.5))
+        waves = np.cumprod(np.broadcast_to(first, (len(times), len(self.coefficients) - 1)), axis=1).imag
         return np.column_stack([np.ones(len(times)), waves])
 
 
@@ -51,18 +53,18 @@ def smooth(times: Floats, values: Floats) -> Curve:
     if np.median(distinct - times[0]) < 0.35 * span:
         knees.append((distinct[1] - distinct[0]) / span)
     blanks = [Curve(times[0], span, knee, np.zeros(waves + 1)) for knee in knees]
-    fits = [_fit(blank, times, values, band) for blank in blanks for band in (2, 8, 32, 128) if band < waves]
+    bases = [(blank, blank.basis(times)[:, 1:]) for blank in blanks]
+    fits = [_fit(*basis, values, band) for basis in bases for band in (2, 8, 32, 128) if band < waves]
     return min(fits, key=lambda fit: fit[0])[1]
 
 
-def _fit(blank: Curve, times: Floats, values: Floats, band: float) -> tuple[float, Curve]:
+def _fit(blank: Curve, waves: Floats, values: Floats, band: float) -> tuple[float, Curve]:
     """The likeliest curve whose spectrum is flat up to `band`, and minus twice its log-likelihood."""
-    waves = blank.basis(times)[:, 1:]
     prior = (1 + (np.arange(1, waves.shape[1] + 1) / band) ** 2) ** -2.0
     left, singular, right = np.linalg.svd((waves - waves.mean(axis=0)) * prior, full_matrices=False)
     centred = values - values.mean()
     along = left.T @ centred
-    gains = 1 + (singular / singular[0]) ** 2 * np.logspace(-2, 14, 65)[:, None]
+    gains = 1 + (singular / singular[0]) ** 2 * GAINS[:, None]
     variances = (np.sum(along**2 / gains, axis=1) + np.sum((centred - left @ along) ** 2)) / (len(values) - 1)
     deviances = (len(values) - 1) * np.log(variances) + np.log(gains).sum(axis=1)
     best = int(np.argmin(deviances))

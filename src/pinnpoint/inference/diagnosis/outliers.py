@@ -41,7 +41,9 @@ def suspects(sample: Sample, is_trusted: Mask, may_grow: bool) -> Mask:
     leverage = np.sum((sample.table[:, :-1] @ regression.covariance_factor / regression.level) ** 2, axis=1)
     studentised = np.abs(residuals) / np.sqrt(np.maximum(1 - leverage, 1e-3))
     is_far = studentised > SUSPECT * _robust_level(studentised[is_trusted])
-    if not (is_far & is_trusted).any():
+    # A run of misses draws the fit towards itself, and may then show only by the jumps at its ends.
+    steps = np.abs(np.diff(trusted.table[trusted.tracks(0).order, -1]))
+    if not (is_far & is_trusted).any() and steps.max() < (SUSPECT + 1) * _robust_level(steps):
         return is_far
     growths = [Growth.over(trusted.fitted, *shape) for shape in SHAPES if may_grow]
     structures = [Structure(), *(Structure(growth=growth) for growth in growths)]
@@ -59,7 +61,7 @@ def _robust_level(sizes: Floats) -> float:
 
 
 def _by_cauchy(sample: Sample, structure: Structure, level: float) -> tuple[float, Floats]:
-    """The deviance and the step, by reweighted least squares. The first weights distrust rows of high leverage."""
+    """The deviance by Student's t, and the step, by reweighted least squares. High leverage is distrusted at first."""
     table, logarithm = sample.whitened(structure)
     count = table.shape[1] - 1
     others = sample.others.T @ sample.others
@@ -71,7 +73,11 @@ def _by_cauchy(sample: Sample, structure: Structure, level: float) -> tuple[floa
         sizes = np.abs(table @ np.append(step, 1))
         level = _robust_level(np.sort(sizes)[min(count, len(sizes) // 3) :])
         weights = 1 / (1 + (sizes / (2.4 * level)) ** 2)
-    deviance = 2 * len(table) * np.log(level) + logarithm + 5 * np.log1p((sizes / level) ** 2 / 4).sum()
+    # Differences show how the noise grows. A run of misses adds only two large ones.
+    steps = np.abs(np.diff((table @ np.append(step, 1))[sample.tracks(0).order]))
+    level = _robust_level(steps)
+    deviance = 2 * len(steps) * np.log(level) + logarithm * len(steps) / len(table)
+    deviance += 4 * np.log1p((steps / level) ** 2 / 3).sum()
     return float(deviance), step
 
 

@@ -91,12 +91,23 @@ class Sample:
 
     def regression(self, structure: Structure, level: float | None = None) -> Regression:
         """The level is estimated, unless it is given."""
+        if (structure, level) not in self._regressions:
+            self._regressions[structure, level] = self._regression(structure, level)
+        return self._regressions[structure, level]
+
+    @cached_property
+    def _regressions(self) -> dict[tuple[Structure, float | None], Regression]:
+        return {}
+
+    def _regression(self, structure: Structure, level: float | None) -> Regression:
         table, logarithm = self.whitened(structure)
         own = triangle(table)
         count = table.shape[1] - 1
         found = level or max(float(np.linalg.norm(own[:, -1])) / len(self) ** 0.5, 1e-150)
         ridge = 1e-9 * np.eye(count + 1)
-        rounds = 1 if level else 4 if len(self.others) else 2
+        if not level and not len(self.others) and len(own) > count:
+            level = found = max(abs(own[-1, -1]) / (len(self) - count) ** 0.5, 1e-150)
+        rounds = 1 if level else 4
         for number in range(1, rounds + 1):
             whole = triangle(np.vstack([own / found, self.others, ridge]))
             inverse = np.linalg.inv(whole[:count, :count])

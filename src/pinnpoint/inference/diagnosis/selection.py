@@ -23,12 +23,12 @@ OWN_LEVEL = 8  # observations from which an experiment may have a level of its o
 Ladders = Callable[[Sample, Structure], Iterator[Iterable[Structure]]]
 
 
-def select(sample: Sample, chance: float, powers: tuple[float, ...] = (1.0, 0.5), least: float = 0.0) -> Structure:
+def select(sample: Sample, chance: float, powers: tuple[float, ...], least: float, least_floor: float) -> Structure:
     """`chance` is that of adding a feature which the noise does not have. No noise is smaller than `least`."""
 
     def growing(sample: Sample, structure: Structure) -> Iterator[Iterable[Structure]]:
         largest = 3 * np.abs(sample.table[:, -1]).max() + 1e-300
-        floors = FLOORS[np.flatnonzero(min(least / largest, 1) <= FLOORS)]
+        floors = FLOORS[np.flatnonzero(min(max(least / largest, least_floor), 1) <= FLOORS)]
         for power in powers:
             yield (replace(structure, growth=Growth.over(sample.fitted, power, floor)) for floor in floors)
 

@@ -22,6 +22,7 @@ class Diagnosis:
     is_outlier: Mask
     stuck: Ints  # 1 for a reading that is stuck at a ceiling, -1 at a floor, and else 0
     is_unsure: Mask  # outliers that the other rows predict so poorly that a linear test may misjudge them
+    is_in_run: Mask  # gross misses that do not stand alone
     limit: float = np.inf  # in standard deviations, beyond which a row is an outlier
 
 
@@ -32,6 +33,7 @@ class Examiner:
     least: float  # noise. Less is rounding, or the error of the solution
     gross: float  # the least miss that can be an outlier
     may_stick: bool
+    floor: float  # the least noise against the largest, where it grows
     is_hasty: bool  # a row of high leverage is set aside on less evidence, to be judged by a fit without it
 
     def diagnose(self, sample: Sample, was_left_out: Mask, tied: Ints, is_exact: Mask, is_cleared: Mask) -> Diagnosis:
@@ -40,16 +42,19 @@ class Examiner:
         nothing = np.zeros(len(sample), bool)
         is_few = np.count_nonzero(is_trusted) <= (2 if len(sample.others) else sample.table.shape[1])
         if is_few or rms(sample.table[is_exact, -1]) <= self.least:
-            return Diagnosis(Structure(), nothing, tied * 0, nothing)
+            return Diagnosis(Structure(), nothing, tied * 0, nothing, nothing)
         is_aside = is_exact & (~is_trusted | outliers.suspects(sample, is_trusted, 1.0 in self.powers)) & ~is_cleared
         stuck = tied
+        is_in_run = nothing
         for _ in range(4):
             found = outliers.scores(sample, is_exact & ~is_aside, self._select, self.least, 1.0 in self.powers)
             is_doubted = self.is_hasty & ~was_left_out & (found.leverage > HIGH_LEVERAGE)
             limit = np.where(is_doubted, outliers.SUSPECT, found.limit)
             is_gross = (np.abs(found.values) > limit) & (np.abs(found.values) * found.deviations > self.gross)
             stuck, is_stand_in = _sorted_ties(sample, tied, found, is_gross)
-            is_outlier = outliers.isolated(sample, found, (is_aside & is_gross & (stuck == 0)) | is_stand_in)
+            is_miss = (is_aside & is_gross & (stuck == 0)) | is_stand_in
+            is_outlier = outliers.isolated(sample, found, is_miss)
+            is_in_run = is_in_run | (is_miss & ~is_outlier & (np.abs(found.values) > found.limit))
             following = is_outlier | (stuck != 0)
             if np.array_equal(following, is_aside):
                 break
@@ -62,12 +67,14 @@ class Examiner:
             is_short = side * deleted > max(-ndtri(limits.FALSE_FEATURE), self.gross / found.deviations[row])
             if is_single and is_short and is_exact[row] and not is_aside[row] and not found.structure.size:
                 stuck[row] = side
-        return Diagnosis(found.structure, is_outlier, stuck, is_outlier & (found.leverage > HIGH_LEVERAGE), found.limit)
+        is_unsure = is_outlier & (found.leverage > HIGH_LEVERAGE)
+        is_in_run = is_in_run & ~is_outlier & (stuck == 0)
+        return Diagnosis(found.structure, is_outlier, stuck, is_unsure, is_in_run, found.limit)
 
     def _select(self, sample: Sample) -> Structure:
         if rms(sample.table[:, -1]) <= self.least:
             return Structure()
-        return select(sample, self.chance, self.powers, self.least)
+        return select(sample, self.chance, self.powers, self.least, self.floor)
 
 
 def _sorted_ties(sample: Sample, tied: Ints, found: Scores, is_gross: Mask) -> tuple[Ints, Mask]:

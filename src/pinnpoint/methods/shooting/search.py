@@ -32,6 +32,8 @@ MANY_LENGTHS = 200  # of the data. A fit to so long a record all at once is dear
 
 def search(shooter: Shooter, rng: np.random.Generator, starts: Sequence[Floats] = ()) -> Fit:
     objective = shooter.objective(first_levels(shooter.unknowns))
+    if not len(shooter.unknowns):
+        return shooter.finish(minimise(objective, np.zeros(0), 0, 0))
     longest = max(len(block.weights) for block in objective.blocks)
     found: list[Iterate] = []
 
@@ -190,7 +192,14 @@ def _symmetric_optima(shooter: Shooter, best: Iterate) -> list[Iterate]:
     model = shooter.unknowns.problem.model
     objective = shooter.objective(first_levels(unknowns))
     lower, upper = unknowns.bounds
-    constants = [i for i, (parameter, owner) in enumerate(unknowns.entries) if owner is None and not parameter.initial]
+    # A constant that is only a measured state's value at some place has no twin.
+    values = {symbol(state) - c.expression for c in model.conditions for state in unknowns.problem.measured}
+    values -= {name for equation in model.equations for name in equation.free_symbols}
+    constants = [
+        index
+        for index, (parameter, owner) in enumerate(unknowns.entries)
+        if owner is None and not parameter.initial and symbol(parameter.name) not in values
+    ]
     images = [best.x * np.where(np.arange(len(best.x)) == i, -1, 1) for i in constants]
     if np.sum(best.x < 0) > 1:
         images.append(np.abs(best.x))

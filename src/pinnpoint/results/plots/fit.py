@@ -186,7 +186,8 @@ def _dots(axes: "Axes", series: Series, axis: int, **style: Any) -> None:
     for side, marker, words in ((-1, "v", "at most"), (1, "^", "at least")) if series.censoring is not None else ():
         limits = series.take(np.asarray(series.censoring == side))
         if len(limits):
-            own = _marks(len(series)) | style | {"marker": marker, "mfc": "none", "mew": 0.8}
+            own = _marks(len(series))
+            own.update(style, marker=marker, mfc="none", mew=0.8)
             own["label"] = words if "label" in style else ""
             axes.plot(limits.points[:, axis], limits.values, **own)
     series = series.take(~series.is_censored)
