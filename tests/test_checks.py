@@ -36,7 +36,8 @@ def test_the_worst_failure_decides_and_the_numerics_must_be_shown_sound():
 
 def test_a_sound_fit_lists_what_it_passed():
     result = pinnpoint.fit(LOGISTIC, GROWTH)
-    names = ["finished", "converged", "accurate", "defined", "follows_data", "noise", "pattern", "determined", "unique"]
+    names = ["finished", "converged", "accurate", "defined", "follows_data", "noise", "pattern", "runs"]
+    names += ["determined", "unique"]
     assert outcomes(result) == dict.fromkeys(names, "passed")
     assert all(set(check) == {"name", "outcome", "detail"} and check.detail for check in result.checks)
     assert "checks passed: finished, converged" in str(result)

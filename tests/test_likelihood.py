@@ -181,6 +181,9 @@ def test_wide_open_constants_keep_the_true_optimum_and_get_one_end():
     held = pinnpoint.fit("u_t = -V*u/(K + u)", {"t": T, "u": data}, parameters={"K": low})
     assert (held.rss - result.rss) / result.noise["u"] ** 2 == pytest.approx(stats.t.ppf(0.975, 37) ** 2, rel=0.1)
     assert "only V/K is determined" in result.message
+    for band in (result.predict(t=T, band=True), result.simulate(t=T, band=True)):
+        leverage = ((band["u_high"] - band["u"]) / stats.t.ppf(0.975, 37) / result.noise["u"]) ** 2
+        assert leverage.sum() == pytest.approx(3, rel=0.1)
 
 
 @pytest.mark.parametrize("bounds", [{}, {"beta": {"min": 0, "max": 0.1}, "gamma": {"min": 0, "max": 0.5}}])

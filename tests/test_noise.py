@@ -213,3 +213,11 @@ def test_networks_allow_for_uneven_noise_and_outliers():
     result = pinnpoint.fit("u_t = D*u_xx", {"t": t, "x": x, "u": u})
     assert result.method == "xpinn" and result.status == "ok" and holds(result.parameters["D"], 0.2)
     assert result.noise_model["u"].endswith("the signal, 3 left out")
+
+
+def test_a_ceiling_is_found_beside_a_typo_and_stated_limits():
+    values = np.minimum(changed(30, 400), np.where(np.arange(60) == 30, 400, 80)).astype(object)
+    values[CLEAN < 7] = "<7"
+    result = fit(values)
+    assert [own.observed for own in result.outliers] == [400] and holds(result.parameters["k"], 0.3)
+    assert f"{np.sum(CLEAN < 7) + np.sum(CLEAN > 80)} censored" in result.noise_model["u"]

@@ -24,6 +24,7 @@ LOGISTIC = "N_t = r*N*(1 - N/K)"
 NASTY = "<img src=x onerror=alert(1)>$\\a$ {{ 7*7 }} 日本 " + "long" * 30
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 FIRST, LAST = ["Equations", "Parameters", "Data against fit", "Residuals", "Checks"], ["How it was fitted"]
+PROFILED = [*FIRST[:-1], "Profiles", "Checks"]
 
 
 def wells(labels):
@@ -91,13 +92,13 @@ def show(browser, tmp_path):
 @pytest.mark.parametrize(
     ("name", "verdict", "sections", "images"),
     [
-        ("ode", "The model fits", [*FIRST, "Learned functions", *LAST], 3),
-        ("pde", "The model fits", [*FIRST, "Fields and errors", "Patches and training", *LAST], 8),
-        ("groups", "The model fits", [*FIRST, *LAST], 3 + 72 + 2),
-        ("poor", "The model does not fit", [*FIRST, *LAST], 2),
-        ("joint", "The model fits", [*FIRST, *LAST], 1 + 3 + 1),
+        ("ode", "The model fits", [*PROFILED, "Learned functions", *LAST], 4 + 3),
+        ("pde", "The model fits", [*FIRST, "Fields and errors", "Patches and training", *LAST], 9),
+        ("groups", "The model fits", [*FIRST, *LAST], 3 + 72 + 3),
+        ("poor", "The model does not fit", [*FIRST, *LAST], 3),
+        ("joint", "The model fits", [*PROFILED, *LAST], 1 + 3 + 2 + 2),
         ("nested", "The model fits", [*FIRST, *LAST], 4 + 2),
-        ("weak", "The model fits", [*FIRST, "Fields and errors", *LAST], 6),
+        ("weak", "The model fits", [*FIRST, "Fields and errors", *LAST], 7),
         ("failed", "The fit did not reach an answer", ["Checks"], 0),
     ],
 )

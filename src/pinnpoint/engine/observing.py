@@ -69,6 +69,8 @@ def observe(problem: Problem, fit: Fit, treatments: Treatments) -> dict[str, Obs
 
 def fitted_values(problem: Problem, fit: Fit, name: str, rows: Mask) -> Floats:
     """At some of a quantity's rows. NaN where the solution is not known."""
+    if not rows.any():
+        return np.zeros(0)
     expression = fit.unknowns.problem.model.quantities[name].expression
     whole = series_of(problem, name)
     found = []

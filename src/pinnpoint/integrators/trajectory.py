@@ -49,6 +49,7 @@ class Trajectory:
         self._networks = tuple(unknowns.networks.items())
         self._stepper = Stepper(unknowns, index, system.rates, self.sizes)
         self._origin = origin
+        self._length = float(unknowns.scales.lengths[index][0])
         self._functions: dict[object, tuple[Callable[..., list[Any]], list[sp.Symbol]]] = {}
         # The conditions at the start are solved for the variables. Any others become residuals.
         conditions = list(self.experiment.conditions(self.model))
@@ -91,7 +92,10 @@ class Trajectory:
     ) -> Path:
         if not len(times):
             return Path(np.zeros((0, *first.shape)))
-        path = self._stepper.run(_Ode(self, first, constants, direction), first, start, times, constants, is_trial)
+        floor = self._floor(first[0], start, constants)
+        path = self._stepper.run(
+            _Ode(self, first, floor, constants, direction), first, start, times, constants, is_trial
+        )
         if not path.failure or len(first) == 1:
             return path
         # A root's derivative has no bound at zero, which a tank that runs dry reaches. It is then made a switch.
@@ -99,7 +103,20 @@ class Trajectory:
         other.switched = switched(with_roots_switched(self.system, tuple(self.sizes.tolist())), self.model.inputs)
         if other.switched == self.switched:
             return path
-        return self._stepper.run(_Ode(other, first, constants, direction), first, start, times, constants, is_trial)
+        return self._stepper.run(
+            _Ode(other, first, floor, constants, direction), first, start, times, constants, is_trial
+        )
+
+    def _floor(self, first: Floats, start: float, constants: Floats) -> Floats:
+        """Below which each variable needs no relative accuracy.
+
+        A small start that grows in proportion must be followed closely. One that is driven away from zero need not be.
+        """
+        sizes = np.abs(first)
+        if np.any((sizes > 0) & (sizes < 1e-4 * self.sizes)):
+            rates = self.table(self.system.rates, np.array([[start]]), first[None], constants, False)[0, :, 0]
+            sizes = np.fmax(sizes, 1e-4 * np.abs(rates) * self._length)
+        return np.where(first != 0, np.minimum(sizes, 1e-2 * self.sizes), 1e-2 * self.sizes)
 
     def start(self, constants: Floats) -> Floats:
         """The variables, then their derivatives by each constant, by Newton's method."""
@@ -163,7 +180,7 @@ class Trajectory:
 class _Ode(Dynamics):
     """The variables, followed by their sensitivities to each constant if `first` has those."""
 
-    def __init__(self, trajectory: Trajectory, first: Floats, constants: Floats, direction: int) -> None:
+    def __init__(self, trajectory: Trajectory, first: Floats, floor: Floats, constants: Floats, direction: int) -> None:
         self._trajectory = trajectory
         self._constants = constants
         self._direction = direction
@@ -172,8 +189,6 @@ class _Ode(Dynamics):
         self._modes = [1.0] * len(self._switched.surfaces)
         self.band = self._count - 1 if first.size > MOST_DENSE else None
         self.rtol = trajectory.tolerance
-        # A small start that grows must be followed closely; so must its sensitivities, if less so.
-        floor = np.where(first[0] != 0, np.minimum(np.abs(first[0]), 1e-2 * trajectory.sizes), 1e-2 * trajectory.sizes)
         per_row = np.append(1, 1e2 / np.maximum(np.abs(constants), 1e-3 * trajectory.natural))[: self._rows]
         self.atol = self.rtol * np.outer(per_row, floor).ravel() + TINY
         self._enter()

@@ -9,7 +9,7 @@ from pinnpoint.numerics import Floats, Mask
 class Relative(NoiseModel):
     name = "relative"
     shares_level = True
-    words = "relative (log-normal)"
+    words = "relative, log-normal"
     label = "log(data / fit)"
     needs = "takes logarithms, but {name} is zero or less"
 

@@ -77,6 +77,9 @@ class Predictor:
         changes = []
         for weights, constants in self.covariance_factor if band else ():
             step = WEIGHT_STEP / np.clip(np.abs(weights).max(initial=0), WEIGHT_STEP / STEP, 100)
+            # A constant that is wide open has an error of many times its size.
+            sizes = np.maximum(np.abs(self.constants), self.unknowns.natural[self.unknowns.columns(self.index)])
+            step /= max(np.max(np.abs(constants / sizes)[: len(self.model.constants)], initial=0) * step / STEP, 1)
             changes.append(
                 (self._quantities(self.solution.moved(step * weights, step * constants), points) - values) / step
             )

@@ -79,7 +79,7 @@ def _neighbourly(series: Series) -> Ints:
 def ties(values: Floats) -> Ints:
     """1 at the largest value and -1 at the least, if more readings equal it than their rounding explains."""
     sides = np.zeros(len(values), np.int8)
-    for side, extreme in ((-1, values.min()), (1, values.max())):
+    for side, extreme in ((-1, values.min(initial=np.inf)), (1, values.max(initial=-np.inf))):
         is_tied = values == extreme
         count = np.count_nonzero(is_tied)
         if count < 2 or count > MOST_TIED * len(values) or len(values) - count < FEWEST:

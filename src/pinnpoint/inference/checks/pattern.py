@@ -181,7 +181,7 @@ def _worst_stretch(parts: list[Residuals], rows: list[Ints], scaled: list[Floats
         least = max(overall, roughness[-1] / max(len(values) - 1, 1))
         length = min(SHORTEST, len(values))
         while 1 < length <= len(values):
-            first = np.unique(np.append(np.arange(0, len(values) - length, max(length // 4, 1)), len(values) - length))
+            first = np.append(np.arange(0, len(values) - length, max(length // 4, 1)), len(values) - length)
             variance = np.maximum((roughness[first + length - 1] - roughness[first]) / (length - 1), least)
             scores = (sums[first + length] - sums[first]) ** 2 / length / variance
             count += len(first)

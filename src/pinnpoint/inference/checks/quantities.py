@@ -91,6 +91,8 @@ def quantities(fit: Fit) -> list[Quantity]:
 def orders(part: Residuals) -> list[np.ndarray]:
     """Orders of the observations in which neighbours follow one another. In the last, each sensor has its turn."""
     points = part.series.points
+    if points.shape[1] == 1 and np.all(points[1:] > points[:-1]):
+        return [np.arange(len(points))]
     # Replicates are stored in the order of their values, which would be a pattern in itself.
     shuffled = np.random.default_rng(0).permutation(len(points))
     by_sensor = shuffled[np.lexsort(points[shuffled].T)]

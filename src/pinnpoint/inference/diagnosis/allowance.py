@@ -1,9 +1,7 @@
-"""What intervals must allow for beyond the noise model under which the fit was made.
-
-Each function gives rows whose outer products add to the covariance of the unknowns.
-"""
+"""What intervals must allow for beyond the noise model under which the fit was made."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
@@ -12,12 +10,17 @@ from pinnpoint.inference.estimate import Estimate
 from pinnpoint.noise.structure import Structure, whitening_of
 from pinnpoint.numerics import Floats, triangle
 
-Shown = Mapping[str, tuple[Structure, float, float]]  # by quantity: the structure, its level, and its stretches
+
+class Shown(NamedTuple):
+    structure: Structure
+    level: float
+    stretches: float  # how many independent values the rows are worth
 
 
-def for_structure(found: Estimate, shown: Shown) -> Floats:
+def for_structure(found: Estimate, shown: Mapping[str, Shown]) -> Floats:
     """The sandwich under the structure that the residuals show, as far as it exceeds the covariance of the fit.
 
+    It is given as rows whose outer products add to that.
     A structure is itself estimated, from few tracks or stretches. Student's t for those widens each part.
     """
     objective = found.objective

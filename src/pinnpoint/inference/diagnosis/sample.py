@@ -37,7 +37,7 @@ class Sample:
 
     @cached_property
     def values(self) -> Floats:
-        return np.concatenate([part.values for part in self.parts])
+        return np.concatenate([[], *(part.values for part in self.parts)])
 
     @property
     def has_replicates(self) -> bool:

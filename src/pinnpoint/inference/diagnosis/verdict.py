@@ -81,13 +81,14 @@ def _sorted_ties(sample: Sample, tied: Ints, found: Scores, is_gross: Mask) -> t
     """Equal readings at an extreme are stuck, or stand in for a missing value, or are simply exact."""
     stuck = tied.copy()
     is_stand_in = np.zeros(len(tied), bool)
-    for side in np.unique(tied[tied != 0]):
-        is_tied = tied == side
+    for value in np.unique(sample.values[tied != 0]):
+        is_tied = (sample.values == value) & (tied != 0)
+        side = tied[is_tied][0]
         is_far = is_tied & is_gross & (side * found.values < 0)
         is_near = is_tied & ~is_far
         stuck[is_far] = 0
         # Stand-ins fall anywhere, so they are no more common among the rows whose fit is near their value.
-        margins = side * (sample.values[is_tied][0] - sample.fitted) / found.deviations
+        margins = side * (value - sample.fitted) / found.deviations
         is_close = is_near | (~is_tied & (margins < found.limit))
         share = is_far.sum() / max(int(np.sum(~is_close)), 1)
         is_scattered = bdtrc(np.count_nonzero(is_near) - 1, np.count_nonzero(is_close), share) > limits.STUCK

@@ -25,6 +25,7 @@ from pinnpoint.problem.features import JUMPS, KINKS
 MOST_STARTS = 40
 CLOSE = 0.2  # a misfit below this share of the signal is seldom a false optimum
 MOST_SYMMETRIC = 24
+MOST_GAPS = 20_000  # between samples, in which an alias is looked for
 SHRUNK_START = 3  # its number
 MOST_SHRUNK = 12  # constants
 MANY_LENGTHS = 200  # of the data. A fit to so long a record all at once is dear, and ends at a false optimum
@@ -89,7 +90,7 @@ def _doubting_aliases(objective: Objective, end: Iterate) -> Iterate:
     unknowns = objective.unknowns
     experiment = objective.unknowns.problem.experiments[0]
     series = max(experiment.series, key=len)
-    times = np.unique(series.points, axis=0)
+    times = np.unique(series.points[:MOST_GAPS, :1])[:, None]
     if not unknowns.problem.model.is_ode or len(times) < 3 or not np.isfinite(end.cost):
         return end
     share = 0.382  # of each gap; no simple fraction, at which an alias would hide
@@ -150,7 +151,7 @@ def _starts(unknowns: Unknowns, rng: np.random.Generator) -> Iterator[Floats]:
     if problem.model.is_ode:
         parts = []
         for index, experiment in enumerate(problem.experiments):
-            points = np.unique(np.concatenate([series.points for series in experiment.series]), axis=0)
+            points = np.unique(np.concatenate([series.points for series in experiment.series]))[:, None]
             field = curves(unknowns, index)
             first = next(iter(unknowns.scales.surveys[index].values())).curve
             points = points[first.is_sampled(points[:, 0])] if first else points

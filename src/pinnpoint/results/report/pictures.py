@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import matplotlib.style
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullLocator
+from matplotlib.ticker import LogLocator, NullLocator
 
 from pinnpoint.results.plots.charts import Panel
 
@@ -70,6 +70,7 @@ class Painter:
             else:
                 axes.locator_params(axis="y" if axes.get_xscale() == "log" else "both", nbins=6)
             if axes.get_xscale() == "log":
+                axes.xaxis.set_major_locator(LogLocator(numticks=5))
                 axes.xaxis.set_major_formatter("{x:g}")
                 axes.xaxis.set_minor_locator(NullLocator())
             for label in (axes.xaxis.label, axes.yaxis.label):
