@@ -165,7 +165,9 @@ def rival_optima(found: Estimate, others: Sequence[Floats], ends: Floats) -> lis
     reach = np.maximum(
         np.ptp(np.nan_to_num(ends, posinf=1e150, neginf=-1e150), axis=1), 1e-2 * np.abs(found.values[: len(ends)])
     )
-    allowed = found.end.cost + min(found.quantile, 3) ** 2 * found.unit + 1e-14
+    # Where the rows are not independent, a difference in the cost is so much less evidence.
+    widening = np.linalg.norm(found.interval_factor, axis=0) / (found.errors + 1e-300)
+    allowed = found.end.cost + (min(found.quantile, 3) * widening.max(initial=1)) ** 2 * found.unit + 1e-14
     for other in others:
         if all(np.any(np.abs(other - known) > reach) for known in (found.values, *rivals)):
             end = minimise(found.objective, other, 20, 1e-6, damping=1e-7, patience=1)

@@ -36,9 +36,17 @@ class Quantity:
         within = self.fit.unknowns.scales.stabilised[self.name].spread
         if len(self.parts) == 1 or any(owner is not None for _, owner in self.fit.unknowns.entries):
             return within
-        return float(
-            np.hypot(within, np.std([self.model.stabilised(part.series.values).mean() for part in self.parts]))
-        )
+        fitted = (np.maximum(part.fitted, self.model.floor(part.series.values)) for part in self.parts)
+        # A censored value stands at its draw.
+        observed = [
+            np.where(
+                part.series.is_censored,
+                self.model.stabilised(own) - part.values,
+                self.model.stabilised(part.series.values),
+            )
+            for own, part in zip(fitted, self.parts, strict=True)
+        ]
+        return max(within, float(np.concatenate(observed).std()))
 
     @property
     def has_stated_noise(self) -> bool:
