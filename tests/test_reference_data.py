@@ -10,7 +10,7 @@ from benchmarks.cases import CASES
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 NAMES = (
     "gause-errors lynx-hare lynx-hare-relative alpha-pinene gas-oil influenza misra1a rat42 scratch-12 scratch-20 "
-    "theophylline bacterial-growth"
+    "theophylline bacterial-growth ebola warfarin"
 )
 
 

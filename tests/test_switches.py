@@ -235,3 +235,16 @@ def test_splines_solve_boundary_value_problems(equation, conditions, exact):
     solution = pinnpoint.solve(equation, conditions=conditions, domain={"x": [-1, 1]})
     assert (solution.status, solution.method) == ("ok", "splines")
     assert solution.predict(x=2 * X - 1)["u"] == pytest.approx(exact(2 * X - 1), abs=1e-6)
+
+
+def test_a_switch_that_leaves_the_data_is_tried_inside_them_again():
+    days = np.arange(1.0, 80)
+    decline = np.maximum(days - 20, 0)
+    cases = np.exp(0.15 * np.minimum(days, 20) + 1.5 * (1 - np.exp(-0.1 * decline)) * 2 - 0.15 * decline)
+    result = pinnpoint.fit(
+        "u_t = (b*exp(-k*max(t - 1 - tau, 0)) - 0.15)*u",
+        {"t": days, "u": np.random.default_rng(0).normal(cases, 1)},
+        conditions="u(t=0) = 1",
+        parameters={"tau": {"guess": -30}},
+    )
+    assert result.parameters["tau"].value == pytest.approx(19, abs=1.5)

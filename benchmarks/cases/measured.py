@@ -11,6 +11,7 @@ RSS_LIMIT = 1e-3
 LYNX_HARE_RELATIVE = {"alpha": 0.54016, "beta": 0.027165, "gamma": 0.79639, "delta": 0.023695}
 # Values, with their standard errors.
 INFLUENZA = {"beta": (1.6692, 0.0257), "gamma": (0.44345, 0.01557)}
+EBOLA = {"R0": (5.15, 0.699), "tau": (14.3, 4.64)}  # the errors are the published 95% intervals' widths over 3.92
 GAUSE = {
     "rc": (1.7349, 0.4005),
     "ra": (0.8104, 0.2182),
@@ -79,6 +80,30 @@ def cases() -> Iterator[Case]:
         equations=["y1_t = -(k1 + k3)*y1^2", "y2_t = k1*y1^2 - k2*y2"],
         conditions=["y1(t=0) = 1", "y2(t=0) = 0"],
         data={},
+    )
+    yield copied(
+        "ebola",
+        "ebola/drc2014.csv",
+        scoring.published(EBOLA, 0.02, 0.05),
+        # A day's cases are taken as the rate at its middle, so the model's clock is half a day behind the file's.
+        equations=[
+            "S_t = -b*S*I/1e6",
+            "E_t = b*S*I/1e6 - cases",
+            "I_t = cases - I/7.41137",
+            "b = R0/7.41137*exp(-k*max(t - 0.5 - tau, 0))",
+            "cases = E/9.3128",
+        ],
+        conditions=["S(t=0.5) = 999999", "E(t=0.5) = 0", "I(t=0.5) = 1"],
+        data={"noise": "poisson"},
+    )
+    yield copied(
+        "warfarin",
+        "dosing/warfarin.csv",
+        scoring.parameters({"ka": 0.5014, "CL": 0.14153, "V": 7.6415}, 2e-3),
+        equations=["A_t = -ka*A", "C_t = (ka*A - CL*(wt/70)^0.75*C)/(V*wt/70)"],
+        conditions=["A(t=0) = Dose", "C(t=0) = 0"],
+        parameters={"ka": {"min": 0.1}},  # with absorption and elimination swapped, the likelihood is a little higher
+        data={"noise": "auto", "columns": {"C": "conc"}, "experiments": "id"},
     )
     for number, diffusivity, rate in ((12, 255, 0.0438), (20, 1042, 0.0641)):
         yield copied(

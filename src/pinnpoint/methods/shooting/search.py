@@ -125,15 +125,19 @@ def _with_switches_inside(shooter: Shooter, best: Floats) -> Iterator[Floats]:
     axis = symbol(model.coordinates[0])
     nodes = (node for equation in model.equations for node in equation.atoms(*JUMPS, *KINKS))
     arguments = {node.args[0] - sum(node.args[1:] if isinstance(node, sp.Min | sp.Max) else ()) for node in nodes}
-    for index, (parameter, owner) in enumerate(unknowns.entries):
-        is_place = any(
-            argument in (axis - symbol(parameter.name), symbol(parameter.name) - axis) for argument in arguments
-        )
-        if is_place and owner is None and not experiment.start < best[index] < experiment.domain.high[0]:
-            is_wild = np.abs(best) > 10 * unknowns.natural
-            start = np.where(is_wild, unknowns.draw(np.random.default_rng(0), 0), best)
+    shared = {symbol(p.name): index for index, (p, owner) in enumerate(unknowns.entries) if owner is None}
+    ends = np.array([experiment.start, experiment.domain.high[0]])
+    for argument in sorted(arguments, key=str):
+        constant, *others = sorted(argument.free_symbols - {axis}, key=str) or [None]
+        rate = argument.diff(constant) if constant in shared and not others else axis
+        if not (rate.is_number and rate and argument.diff(axis).is_number and argument.has(axis)):
+            continue
+        # The values of the constant that put the switch at the two ends.
+        first, last = (float(-argument.subs({axis: end, constant: 0}) / rate) for end in ends)
+        if not min(first, last) < best[shared[constant]] < max(first, last):
+            start = np.where(np.abs(best) > 10 * unknowns.natural, unknowns.draw(np.random.default_rng(0), 0), best)
             for share in (0.1, 0.3, 0.6):
-                start[index] = experiment.start + share * (experiment.domain.high[0] - experiment.start)
+                start[shared[constant]] = first + share * (last - first)
                 yield np.clip(start, *unknowns.bounds)
 
 
