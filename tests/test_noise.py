@@ -221,3 +221,16 @@ def test_a_ceiling_is_found_beside_a_typo_and_stated_limits():
     result = fit(values)
     assert [own.observed for own in result.outliers] == [400] and holds(result.parameters["k"], 0.3)
     assert f"{np.sum(CLEAN < 7) + np.sum(CLEAN > 80)} censored" in result.noise_model["u"]
+
+
+def test_a_stand_in_is_not_kept_because_its_neighbour_is_also_far_out():
+    result = fit(changed([29, 30], [-999, CLEAN[30] - 6]))
+    assert -999 in [own.observed for own in result.outliers] and result.status == "ok"
+
+
+def test_a_noisier_run_is_no_run_of_misses():
+    levels = np.repeat([0.05, 0.05, 3.0], len(T))
+    values = np.random.default_rng(0).normal(100 * np.exp(-0.3 * np.tile(T, 3)), levels)
+    data = {"t": np.tile(T, 3), "run": np.repeat([1, 2, 3], len(T)), "u": values}
+    result = pinnpoint.fit(DECAY, data, experiments="run", noise="shared")
+    assert result.status == "ok" and result.outliers == []

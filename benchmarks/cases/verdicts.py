@@ -44,8 +44,10 @@ def _survival_late() -> Case:
         "data": {"file": "data.csv"},
     }
     score = scoring.all_of(
-        scoring.parameters({"a1": SURVIVAL["a1"]}, 0.02),
-        scoring.identifiable({name: name == "a1" for name in SURVIVAL}),
+        lambda result: [
+            scoring.Check("interval missed", not scoring.holds(result["parameters"]["a1"], SURVIVAL["a1"]), 0)
+        ],
+        scoring.identifiable(dict.fromkeys(SURVIVAL.keys() - {"a1"}, False)),
         scoring.message_names(SURVIVAL.keys() - {"a1"}),
         scoring.status("undetermined"),
     )

@@ -20,8 +20,10 @@ from pinnpoint.inference.estimate import Estimate
 from pinnpoint.inference.fit import Fit
 from pinnpoint.problem.problem import Problem
 
-ROUNDS = 8
+ROUNDS = 9
+NETWORK_ROUNDS = 2
 AFRESH = 2  # rounds in which a change of the rows starts the whole plan again
+CLEARLY = 4.0  # standard errors by which a formula's constant differs from zero
 MOST_CONFIRMED = 3  # outliers that get a fit of their own
 
 
@@ -46,10 +48,17 @@ class Weigher:
         if is_screened and fit.is_exhaustive and not _is_sound(fit) and not halted():
             fit = self.latest = self._solve(self._problem)
             self._treatments = untreated(self._problem)
-        for number in range(ROUNDS if fit.residuals and not self._is_prescribed else 0):
+        rounds = ROUNDS if fit.is_exhaustive else NETWORK_ROUNDS
+        for number in range(rounds if fit.residuals and not self._is_prescribed else 0):
             following = self._following(fit, number == 0) if _is_sound(fit) and not halted() else None
-            is_last = number == (ROUNDS - 1 if fit.is_exhaustive else 1)
-            refitted = None if following is None or is_last else self._moved_on(fit, following, number < AFRESH)
+            if following is None:
+                break
+            # Where the rounds go in a circle, they end on a fit without the doubtful rows.
+            has_new_outliers = any(
+                np.any(t.is_left_out & ~self._treatments[n].is_left_out) for n, t in following.items()
+            )
+            is_late = number >= max(rounds - 2, 1)
+            refitted = None if is_late and not has_new_outliers else self._moved_on(fit, following, number < AFRESH)
             if refitted is None:
                 break
             fit = refitted
@@ -95,10 +104,10 @@ class Weigher:
             # A wrong row may have led to a wrong optimum, or to a wrong formula.
             following = {n: Treatment(self._problem.noise[n], t.is_left_out, t.stuck) for n, t in following.items()}
             refitted = self._solve(treated(self._problem, following))
-        elif self._problem.model.functions and fit.is_exhaustive and self._is_first_weighting(following):
-            refitted = self._solve(treated(self._problem, following))  # other weights may favour another formula
         else:
             refitted = self._refit(fit, treated(self._problem, following))
+            if refitted and self._is_first_weighting(following) and _doubts_formula(refitted):
+                refitted = self._solve(treated(self._problem, following))
         if refitted is None or not _is_sound(refitted):
             return None
         self._treatments = following
@@ -106,7 +115,9 @@ class Weigher:
         return refitted
 
     def _is_first_weighting(self, following: dict[str, Treatment]) -> bool:
-        """The search for formulas can take weights, but no correlation."""
+        """Of a search for formulas, which can take weights but no correlation."""
+        if not self._problem.model.functions:
+            return False
         is_plain = all(own.expected is None and own.noise.has_level for own in self._treatments.values())
         is_weighted = any(own.expected is not None or not own.noise.has_level for own in following.values())
         return is_plain and is_weighted and all(own.noise.structure.is_independent for own in following.values())
@@ -163,6 +174,16 @@ def _rise(without: Estimate, other: Estimate) -> float:
         / without.levels[name] ** 2
         for name, own in without.misfits.items()
     )
+
+
+def _doubts_formula(fit: Fit) -> bool:
+    """Whether the new weights leave a pattern, or a constant that could be zero. Another formula may then be better."""
+    if fit.estimate is None or not fit.is_exhaustive:
+        return False
+    pattern = check_pattern(fit)
+    is_own = np.array(["[" in parameter.name for parameter, _ in fit.unknowns.entries])
+    is_needless = (np.abs(fit.values) < CLEARLY * fit.estimate.errors) | fit.estimate.is_flat
+    return bool(pattern and pattern.outcome == "failed") or bool(np.any(is_needless & is_own))
 
 
 def _is_sound(fit: Fit) -> bool:

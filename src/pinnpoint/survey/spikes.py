@@ -29,7 +29,9 @@ def despiked(series: Series) -> Floats:
         field = grid.values[0]
         cleaned = without_hot_pixels(field)
         return series.values if cleaned is field else cleaned.ravel()
-    order = np.arange(len(series)).reshape(len(grid.axes[0]), -1).T.ravel() if grid else _neighbourly(series)
+    order = np.arange(len(series)).reshape(len(grid.axes[0]), -1).T.ravel() if grid else _along_tracks(series)
+    if order is None:
+        return _within_range(series.values)
     values = series.values[order]
     steps = np.abs(np.diff(values))
     low, high = np.quantile(values[:: 1 + len(values) // 10_000], [0.15, 0.85])
@@ -65,15 +67,19 @@ def despiked(series: Series) -> Floats:
     return cleaned
 
 
-def _neighbourly(series: Series) -> Ints:
-    """An order in which neighbours follow one another."""
+def _along_tracks(series: Series) -> Ints | None:
+    """None for scattered points."""
     tracks = Tracks.of(series)
-    if len(tracks.starts) <= len(series) / FEWEST or series.points.shape[1] == 1:
-        return tracks.order
-    from scipy.spatial import cKDTree
+    return tracks.order if len(tracks.starts) <= len(series) / FEWEST or series.points.shape[1] == 1 else None
 
-    points = series.points / (np.ptp(series.points, axis=0) + 1e-300)
-    return cKDTree(points, leafsize=2, balanced_tree=False, compact_nodes=False).indices
+
+def _within_range(values: Floats) -> Floats:
+    """A scattered point has no neighbours near enough, so only a gap between it and all the rest gives it away."""
+    low, middle, high = np.quantile(values, [0.1, 0.5, 0.9])
+    distances = np.abs(values - middle)
+    far = np.sort(np.append(distances[distances > high - low], high - low))
+    gaps = np.flatnonzero(far[1:] > 2 * far[:-1])
+    return np.where(distances > far[gaps[0]], middle, values) if len(gaps) and high > low else values
 
 
 def ties(values: Floats) -> Ints:

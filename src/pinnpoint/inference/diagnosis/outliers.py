@@ -19,6 +19,8 @@ from pinnpoint.numerics import Floats, Ints, Mask
 SUSPECT = 3.5  # robust standard deviations
 SUPPORT = 2.5  # standard deviations by which a neighbour must miss alike to make a run
 SHAPES = ((1.0, 0.1), (1.0, 0.01), (1.0, 1e-4), (0.5, 0.1))  # powers and floors of the noise in the robust fit
+AROUND = 10  # rows on each side, whose differences give the scatter there
+COMPARABLE = 10.0  # the factor within which neighbours in a run miss
 LONGEST_REPEAT = 3  # equal readings in a row, which count as one miss
 
 
@@ -106,6 +108,28 @@ def scores(
     return Scores(structure, values, leverage, deviations, limit)
 
 
+def stand_out(sample: Sample, found: Scores, rows: Mask) -> Mask:
+    """Which of some rows miss by far more than the scatter around them. One sensor may be noisier than the rest."""
+    is_clear = np.zeros(len(sample), bool)
+    if rows.any():
+        tracks = sample.tracks(0)
+        values = found.values[tracks.order]
+        places = np.flatnonzero(rows[tracks.order])
+        # The window stays on the row's own track, unless that is too short to show a scatter.
+        edges = np.append(tracks.starts, len(sample))
+        track = np.searchsorted(edges, places, "right") - 1
+        is_long = edges[track + 1] - edges[track] > AROUND
+        first = np.where(is_long, edges[track], 0)
+        last = np.where(is_long, edges[track + 1], len(sample)) - 2
+        begin = np.clip(places - AROUND, first, np.maximum(last - 2 * AROUND + 1, first))
+        windows = begin[:, None] + np.arange(2 * AROUND)
+        steps = np.where(windows <= last[:, None], np.abs(np.diff(values)).take(windows, mode="clip"), np.nan)
+        is_clear[tracks.order[places]] = np.abs(values[places]) > SUSPECT * 1.4826 / 2**0.5 * np.nanmedian(
+            steps, axis=1
+        )
+    return is_clear
+
+
 def isolated(sample: Sample, found: Scores, is_miss: Mask) -> Mask:
     """The misses that stand alone, or together no more often than chance would put them."""
     from scipy.sparse import coo_array
@@ -119,8 +143,8 @@ def isolated(sample: Sample, found: Scores, is_miss: Mask) -> Mask:
     alike = np.sign(own) * found.values[near]
     readings = sample.values
     is_repeated = np.isin(readings[rows], _repeated(readings[rows]))[:, None]
-    is_supporting = (alike > np.maximum(SUPPORT, np.abs(own) / 10)) & ~is_repeated
-    is_linked = (near != rows[:, None]) & (is_supporting | (is_miss[near] & (alike > 0)))
+    is_comparable = (alike > np.abs(own) / COMPARABLE) & (alike < np.abs(own) * COMPARABLE)
+    is_linked = (near != rows[:, None]) & is_comparable & (is_miss[near] | ((alike > SUPPORT) & ~is_repeated))
     links = np.broadcast_to(rows[:, None], near.shape)[is_linked], near[is_linked]
     labels = connected_components(coo_array((np.ones(len(links[0])), links), (len(sample),) * 2), directed=False)[1]
     members = np.union1d(rows, links[1])

@@ -51,6 +51,7 @@ class Examiner:
             is_doubted = self.is_hasty & ~was_left_out & (found.leverage > HIGH_LEVERAGE)
             limit = np.where(is_doubted, outliers.SUSPECT, found.limit)
             is_gross = (np.abs(found.values) > limit) & (np.abs(found.values) * found.deviations > self.gross)
+            is_gross &= outliers.stand_out(sample, found, is_gross)
             stuck, is_stand_in = _sorted_ties(sample, tied, found, is_gross)
             is_miss = (is_aside & is_gross & (stuck == 0)) | is_stand_in
             is_outlier = outliers.isolated(sample, found, is_miss)
