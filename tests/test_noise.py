@@ -234,3 +234,10 @@ def test_a_noisier_run_is_no_run_of_misses():
     data = {"t": np.tile(T, 3), "run": np.repeat([1, 2, 3], len(T)), "u": values}
     result = pinnpoint.fit(DECAY, data, experiments="run", noise="shared")
     assert result.status == "ok" and result.outliers == []
+
+
+def test_a_typo_among_few_rows_is_found_although_it_bends_the_fit():
+    keys, _ = drawn("clean", "epidemic", 13, points=15)
+    keys["data"]["well 0"][2] *= 10
+    result = pinnpoint.fit(**keys)
+    assert [own.t for own in result.outliers] == [keys["data"]["t"][2]] and holds(result.parameters["beta"], 0.5)

@@ -75,12 +75,16 @@ def _shown(fit: Fit, name: str, reading: Reading) -> tuple[Shown | None, str]:
             )
         if chdtrc(regression.left, squares) < limits.FALSE_FEATURE:
             words = [f"{ratio:.2g} times as large as assumed"]
+    if reading.has_doubtful_errors and not words:
+        words = ["too few to vouch for stated errors that scatter so widely"]
     if not words and structure.is_independent:
         return None, ""
     level = max(regression.level, 1) if is_known else regression.level
     if not structure.is_independent and used.structure.is_independent:
         structure, level = _bounded(reading.sample, structure, level)
-    shown = Shown(structure, level, credibility.independent_stretches(reading.sample, structure))
+    shown = Shown(
+        structure, level, credibility.independent_stretches(reading.sample, structure), reading.has_doubtful_errors
+    )
     return shown, f"The residuals of {name} are {', and '.join(words)}. {ALLOWED}" if words else ""
 
 

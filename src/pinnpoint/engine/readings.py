@@ -31,6 +31,7 @@ class Reading:
     diagnosis: Diagnosis
     is_unsure: Mask  # over all rows
     treatment: Treatment  # that follows from it
+    has_doubtful_errors: bool  # they are used as stated, but may be as noisy as those of a few replicates
 
 
 class Reader:
@@ -49,9 +50,12 @@ class Reader:
         seen = observed.is_seen
         is_exact = ~np.concatenate([part.is_censored for part in sample.parts])
         deviations = None
+        may_be_noisy = False
         if sample.parts[0].deviations is not None and seen.all():
             stated = np.concatenate([part.deviations for part in sample.parts])
-            deviations = moderated(sample, stated, is_exact & ~before.is_left_out, limits.FALSE_MODERATION)
+            deviations, may_be_noisy = moderated(
+                sample, stated, is_exact & ~before.is_left_out, limits.FALSE_MODERATION
+            )
             sample = sample if deviations is None else sample.scaled(deviations / stated)
         tied = before.stuck[seen]
         # A stand-in for a missing value is an extreme of all the rows. A ceiling may be one only of the others.
@@ -90,7 +94,8 @@ class Reader:
             structure = Structure() if self.is_misfit else _adopted(kept, diagnosis.structure, may_depend)
             expected = self._expected(fit, observed) if structure.size else None
             treatment = replace(treatment, noise=replace(before.noise, structure=structure), expected=expected)
-        return Reading(kept, runs, diagnosis, on_all_rows(diagnosis.is_unsure, np.zeros_like(seen)), treatment)
+        is_unsure = on_all_rows(diagnosis.is_unsure, np.zeros_like(seen))
+        return Reading(kept, runs, diagnosis, is_unsure, treatment, may_be_noisy and deviations is None)
 
     def _examiner(self, fit: Fit, sample: Sample, before: Treatment, is_first: bool) -> Examiner:
         stated = sample.parts[0].deviations

@@ -19,11 +19,15 @@ from pinnpoint.inference.diagnosis.account import Account
 from pinnpoint.inference.estimate import Estimate
 from pinnpoint.inference.fit import Fit
 from pinnpoint.problem.problem import Problem
+from pinnpoint.survey.spikes import sharpest_turn
 
 ROUNDS = 9
 NETWORK_ROUNDS = 2
 AFRESH = 2  # rounds in which a change of the rows starts the whole plan again
 CLEARLY = 4.0  # standard errors by which a formula's constant differs from zero
+FEW_ROWS = 60
+TURN = 1.5  # usual steps
+BENT = 0.05  # of the spread: a smaller misfit has not been bent by a typo
 MOST_CONFIRMED = 3  # outliers that get a fit of their own
 
 
@@ -87,6 +91,8 @@ class Weigher:
             for name, observed in observe(self._problem, fit, self._treatments).items()
         }
         following = self._treatments | {name: reading.treatment for name, reading in self._readings.items()}
+        if is_first and fit.is_exhaustive and all(t.has_rows_of(self._treatments[n]) for n, t in following.items()):
+            following = self._without_a_turn(fit) or following
         if not all(own.is_like(self._treatments[name]) for name, own in following.items()):
             return following
         dependent = [name for name, own in self._readings.items() if not own.treatment.noise.structure.is_independent]
@@ -96,6 +102,28 @@ class Weigher:
                 self._readers[name].is_misfit = True
             return self._following(fit, False)
         return self._following(fit, False) if fit.is_exhaustive and self._clear_an_outlier(fit) else None
+
+    def _without_a_turn(self, fit: Fit) -> dict[str, Treatment] | None:
+        """Among few rows a typo can bend the fit so far that no residual gives it away. A fit without it does."""
+        assert fit.estimate is not None
+        for name, misfit in fit.estimate.misfits.items():
+            if misfit.count > FEW_ROWS or misfit.size < BENT * misfit.signal:
+                continue
+            treatment = self._treatments[name]
+            parts = [series for _, series in series_of(self._problem, name)]
+            turns = [sharpest_turn(series) for series in parts]
+            part = int(np.argmax([turn for turn, _ in turns]))
+            is_turn = np.arange(len(treatment.stuck)) == sum(map(len, parts[:part])) + turns[part][1]
+            if turns[part][0] < TURN or np.any(is_turn & treatment.is_left_out):
+                continue
+            following = self._treatments | {name: replace(treatment, is_left_out=treatment.is_left_out | is_turn)}
+            problem = treated(self._problem, following)
+            other = self._refit(fit, problem)
+            left = other.estimate.misfits.get(name) if other and other.estimate else None
+            # The refit may be caught in the optimum that the typo made. The data alone then grow far smoother.
+            if left and min(left.size / misfit.size, 2 * left.noise / max(misfit.noise, 1e-300)) < 0.5:
+                return following
+        return None
 
     def _moved_on(self, fit: Fit, following: dict[str, Treatment], may_start_again: bool) -> Fit | None:
         has_new_rows = not all(own.has_rows_of(self._treatments[name]) for name, own in following.items())

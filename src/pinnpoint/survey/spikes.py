@@ -82,6 +82,23 @@ def _within_range(values: Floats) -> Floats:
     return np.where(distances > far[gaps[0]], middle, values) if len(gaps) and high > low else values
 
 
+def sharpest_turn(series: Series) -> tuple[float, int]:
+    """The sharpest turn of a curve, against its usual step, and the row of that.
+
+    An end turns if it lies against the trend of the next rows.
+    """
+    order = Tracks.of(series).order
+    steps = np.diff(series.values[order])
+    if len(series) < FEWEST:
+        return 0.0, 0
+    before = np.append(steps[1] + steps[2], steps)
+    after = np.append(steps, steps[-2] + steps[-3])
+    turns = np.minimum(np.abs(before), np.abs(after))
+    turns[[0, -1]] = np.abs(steps[[0, -1]])
+    turns *= before * after < 0
+    return float(turns.max() / (np.median(np.abs(steps)) + 1e-300)), int(order[turns.argmax()])
+
+
 def ties(values: Floats) -> Ints:
     """1 at the largest value and -1 at the least, if more readings equal it than their rounding explains."""
     sides = np.zeros(len(values), np.int8)

@@ -15,6 +15,7 @@ class Shown(NamedTuple):
     structure: Structure
     level: float
     stretches: float  # how many independent values the rows are worth
+    has_doubtful_errors: bool  # each stated error then stands only for its neighbourhood
 
 
 def for_structure(found: Estimate, shown: Mapping[str, Shown]) -> Floats:
@@ -34,14 +35,16 @@ def for_structure(found: Estimate, shown: Mapping[str, Shown]) -> Floats:
         if likelihood is None or signal is None or block.name not in shown:
             rows.append(influence * deviations[:, None])
             continue
-        structure, level, stretches = shown[block.name]
+        structure, level, stretches, is_doubtful = shown[block.name]
         own = _widening(stretches) if structure.correlation else 1.0
         shared = _widening(structure.sharing.tracks - 1) if structure.sharing else 1.0
         if likelihood.whitening:
             weights = influence * deviations[:, None]
             rows += [own * weights, np.sqrt(shared**2 - 1) * likelihood.whitening.shared_factor(weights, True)]
             continue
-        stated = likelihood.deviations() if likelihood.is_known else 1
+        stated = likelihood.deviations() if likelihood.is_known else np.ones(len(signal))
+        if is_doubtful:
+            stated = np.sqrt(np.convolve(np.pad(stated**2, 3, "symmetric"), np.ones(7) / 7, "valid"))
         sizes = level * stated * structure.sizes(signal, block.experiment)
         weights = influence * (block.weights * sizes)[:, None]
         whitening = whitening_of(structure, likelihood.series, signal, block.experiment)

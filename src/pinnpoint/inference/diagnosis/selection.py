@@ -129,13 +129,14 @@ def _with_levels(sample: Sample, structure: Structure) -> Iterator[Iterable[Stru
             yield [replace(structure, levels=tuple(levels.tolist()))]
 
 
-def moderated(sample: Sample, deviations: Floats, is_used: Mask, chance: float) -> Floats | None:
+def moderated(sample: Sample, deviations: Floats, is_used: Mask, chance: float) -> tuple[Floats | None, bool]:
     """Stated errors drawn towards their trend, if the residuals show that their scatter is itself mostly noise.
 
-    So it is with the standard errors of a few replicates. `sample` is in stated standard deviations.
+    So it is with the standard errors of a few replicates. Also gives whether that is at least left open.
+    `sample` is in stated standard deviations.
     """
     if np.ptp(deviations) == 0 or np.count_nonzero(is_used) - sample.table.shape[1] < limits.FEWEST_LEFT:
-        return None
+        return None, False
     squares = deviations**2
     shapes = [Growth.over(sample.fitted, p, floor)(sample.fitted) ** 2 for p in (1, 0.5) for floor in FLOORS[:7]]
     trends = [shape * np.mean(squares / shape) for shape in (np.ones(len(sample)), *shapes)]
@@ -150,4 +151,6 @@ def moderated(sample: Sample, deviations: Floats, is_used: Mask, chance: float) 
     # Errors that jump about from row to row were most likely estimated, each from a few values.
     is_erratic = rms(np.diff(np.log(squares / trend))) / 8**0.5 > limits.ERRATIC
     is_clear = deviance(squares, 1.0) - min(own) > (-1 if is_erratic else chdtri(1, 2 * chance))
-    return np.sqrt(candidates[int(np.argmin(own))]) if is_clear and min(own) < deviance(squares, None) + 4 else None
+    if is_clear and min(own) < deviance(squares, None) + limits.PLAUSIBLE:
+        return np.sqrt(candidates[int(np.argmin(own))]), True
+    return None, bool(is_erratic and min(own) < deviance(squares, None) + 2 * limits.PLAUSIBLE)
