@@ -115,7 +115,6 @@ class Stepper:
         state = first.ravel()
         done = 0
         with warnings.catch_warnings(), np.errstate(all="ignore"):
-            warnings.filterwarnings("ignore", "lsoda")  # the failure is reported below
             try:
                 for end in ends.tolist():
                     if done or run.origin != start:
@@ -261,6 +260,7 @@ class _Run:
         """
         from scipy.integrate import LSODA
 
+        warnings.filterwarnings("ignore", "lsoda")  # `run` reports the failure, and restores the filters
         dynamics = self.dynamics
         since = self.elapsed
         solver = LSODA(

@@ -27,6 +27,7 @@ CLOSE = 0.2  # a misfit below this share of the signal is seldom a false optimum
 MOST_SYMMETRIC = 24
 MOST_GAPS = 20_000  # between samples, in which an alias is looked for
 SHRUNK_START = 3  # its number
+FAR = 0.5  # a cost at which half of the variance is still unexplained
 MOST_SHRUNK = 12  # constants
 MANY_LENGTHS = 200  # of the data. A fit to so long a record all at once is dear, and ends at a false optimum
 
@@ -54,7 +55,7 @@ def search(shooter: Shooter, rng: np.random.Generator, starts: Sequence[Floats] 
             start = np.clip(
                 np.where((ratios > 0) & (ratios < 1e-2) & (number % 2), ratios, 1) * start, *objective.bounds
             )
-        elif number == SHRUNK_START and not shooter.posed:
+        elif number == SHRUNK_START and not shooter.posed and _best(found).cost > FAR:
             start = _shrunk(objective, start)
         ways = [shooter.coarse, shooter.continuation]
         if min(shooter.lengths, longest) > MANY_LENGTHS:
