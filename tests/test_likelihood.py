@@ -256,3 +256,9 @@ def test_whitening_inverts_the_covariance(seed, memory, weight, kind):
     assert whitening.log_determinant == pytest.approx(np.linalg.slogdet(covariance)[1], abs=1e-6)
     factor = np.vstack([whitening.own_factor(np.eye(18)), whitening.shared_factor(np.eye(18))])
     assert factor.T @ factor == pytest.approx(covariance)
+
+
+def test_a_first_row_with_a_censored_cell_is_no_row_of_units(tmp_path):
+    (tmp_path / "u.csv").write_text("t,u\nabout 0,>9\n1,5\n2,3\n3,1\n")
+    with pytest.raises(InputError, match="line 2, column 't'"):
+        pinnpoint.fit(DECAY, tmp_path / "u.csv")

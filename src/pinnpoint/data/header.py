@@ -15,7 +15,7 @@ from pinnpoint.errors import InputError
 
 HEAD = 500  # lines searched for the header
 _COMMENT = re.compile(r"\s*(#(?!N/?A\b|[A-Z/0]+[!?])|%|//)+")  # but not a spreadsheet's #N/A or #DIV/0!
-_STARTS_AS_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?[.,]?\d")
+_STARTS_AS_NUMBER = re.compile(r"([<>≤≥]=? ?)?[-+\N{MINUS SIGN}]?[.,]?\d")
 
 
 @dataclass(frozen=True)

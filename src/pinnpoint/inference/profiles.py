@@ -132,13 +132,12 @@ class Profiler:
         # With exact data the cost is all rounding.
         is_noisy = reach > 1e-3 * abs(value) and found.quantile < np.inf and (own > 0 or is_flat)
         if self.may_refit and may_walk and is_noisy and len(found.end.x) == len(found.unknowns.entries):
-            # Errors that the cost does not know of raise the threshold.
-            walk = _Walk.towards(found, value, gradient, formula, 1.0 if is_flat else reach / found.quantile / own)
-            ends = np.array([walk.end(sign, reach) for sign in (-1, 1)])
-            allowed = found.quantile * float(
-                0 if found.allowance is None else np.linalg.norm(found.allowance @ gradient)
-            )
-            ends = np.array([min(ends[0], value - allowed), max(ends[1], value + allowed)])
+            walk = _Walk.towards(found, value, gradient, formula)
+            linear = np.inf if is_flat else found.quantile * own
+            distances = np.array([abs(walk.end(sign, linear) - value) for sign in (-1, 1)])
+            # Errors that the cost does not know of are added to both sides.
+            rest = 0.0 if is_flat else math.sqrt(max(reach**2 - linear**2, 0))
+            ends = value + np.hypot(distances, rest) * [-1, 1]
             trace += walk.trace
             self.visited += walk.visited
         elif np.isfinite(reach):
@@ -156,32 +155,29 @@ class _Walk:
     natural: Floats
     response: Floats  # of all the unknowns to this one
     threshold: float  # the rise of the cost at the interval's ends
-    firm: float  # the rise up to which a point fits by the cost alone
     trace: list[tuple[float, float]] = field(default_factory=list)
     visited: list[Floats] = field(default_factory=list)
 
     @classmethod
-    def towards(
-        cls, found: Estimate, value: float, gradient: Floats, formula: Formula | None, widening: float
-    ) -> "_Walk":
+    def towards(cls, found: Estimate, value: float, gradient: Floats, formula: Formula | None) -> "_Walk":
         response = found.pseudo_inverse @ (gradient @ found.pseudo_inverse)
         own = float(np.linalg.norm(found.noise_errors @ gradient))
         # The rise at which a parabola gives the linear interval.
-        firm = found.quantile**2 * (own**2 / float(gradient @ response) if own else found.unit)
+        threshold = found.quantile**2 * (own**2 / float(gradient @ response) if own else found.unit)
         if formula is None and (found.flat @ gradient).any():
             response = found.flat.T @ (found.flat @ gradient)
-            firm = found.quantile**2 * found.unit
+            threshold = found.quantile**2 * found.unit
         response = response / (gradient @ response)
         lower, upper = found.unknowns.bounds
         natural = found.unknowns.natural
         if formula is None:
             surface = _Surface(found, (lower, upper))
-            return cls(surface, found.values, int(gradient.argmax()), natural, response, firm * widening**2, firm)
+            return cls(surface, found.values, int(gradient.argmax()), natural, response, threshold)
         size = max(abs(value), 1e-3 * own)
         bounds = np.append(lower, -np.inf), np.append(upper, np.inf)
-        surface = _Surface(found, bounds, formula, STIFFNESS * firm**0.5 / found.quantile / min(own, size), size)
+        surface = _Surface(found, bounds, formula, STIFFNESS * threshold**0.5 / found.quantile / min(own, size), size)
         x = np.append(found.values, value)
-        return cls(surface, x, len(natural), np.append(natural, size), np.append(response, 1), firm * widening**2, firm)
+        return cls(surface, x, len(natural), np.append(natural, size), np.append(response, 1), threshold)
 
     def end(self, sign: int, linear: float) -> float:
         """As far as the constant can go, with the others refitted, before the cost has risen by the threshold.
@@ -224,8 +220,7 @@ class _Walk:
             if abs(root - 1) < (NEAR_ENOUGH if attempt == 0 and not is_wide else 0.02):
                 return float(target if abs(root - 1) < 0.02 else value + (target - value) / root)
             if root < 1:
-                if rise < self.firm:
-                    self.visited.append(trial[: len(self.surface.found.values)])
+                self.visited.append(trial[: len(self.surface.found.values)])
                 if distance >= limit or halted():
                     return sign * np.inf
                 direction = (scaled(trial) - scaled(x)) / (distance - inside[0])

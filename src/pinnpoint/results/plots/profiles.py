@@ -35,7 +35,7 @@ def _profile(name: str, trace: Floats, found: Value, axes: "Axes") -> None:
         roots = PchipInterpolator(places, np.sign(values - (found.value or 0)) * np.sqrt(rises))(along)
         axes.plot(np.exp(along) if is_logarithmic else along, roots**2, color="C0")
     axes.plot(values, rises, "o", color="C0", ms=3.5, mew=0, clip_on=True)
-    axes.axhline(1, color="0.45", linewidth=0.8, linestyle="--", label="ends the 95% interval")
+    axes.axhline(1, color="0.45", linewidth=0.8, linestyle="--", label="95% limit")
     if is_logarithmic:
         axes.set_xscale("log")
     axes.set(xlabel=name, ylabel="loss of fit", ylim=(-0.05, TOP))
